@@ -3,18 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from course_lib.core import Matrix, Vector, max_abs
+from course_lib.core import Vector, max_abs
 from course_lib.driver.meter import Meter
 from course_lib.driver.points import Point
-
-MOST_INSPECTED_VARIABLES = 200
-MOST_SEARCHED_VARIABLES = 1000
-RESCALE = "Centre and scale the columns of the data, as standardize does, or rescale the variables"
+from course_lib.driver.shape import MOST_INSPECTED_VARIABLES, Shape
 
 
 def _harmless(probe: Callable[[Any, Point], str]) -> Callable[[Any, Point], str]:
@@ -36,6 +32,7 @@ class Probes:
         self._meter, self._f, self._project = meter, meter.value, project
         self._journey = np.zeros_like(meter.start)
         self._known = (-1, meter.start)  # a step's number, and its gradient
+        self._shapes: dict[int, Shape] = {}
 
     def visit(self, x: Vector) -> None:
         self._journey = np.maximum(self._journey, abs(x - self._meter.start))
@@ -110,71 +107,23 @@ class Probes:
         return ""
 
     @_harmless
-    def narrow_valley(self, point: Point) -> str:
-        """Newton's steps find a clearly lower f far from x, though the gradient is small."""
-        x, rng = point.x.astype(float), np.random.default_rng(0)
-        if x.size > MOST_SEARCHED_VARIABLES or not self.is_free(point):
-            return ""
-        # A few random directions show whether some curvatures dwarf the others.
-        lengths, sample = 1e-6 * np.maximum(abs(x), 1), rng.normal(size=(min(x.size, 4), x.size))
-        least, most = np.linalg.eigvalsh(self._curvature(x, lengths * sample)[1])[[0, -1]]
-        if least > 1e-4 * most:
-            return ""
-        # The size of f's terms before they cancel. If ten digits cancel, f is mostly rounding.
-        nudges = 1e-6 * (abs(x) + 1e-4 * self.scales(x)) * sample[:2]
-        terms = 1e12 * max_abs(self._curvature(x, nudges)[1])
-        if terms > 1e20 * abs(self._f(x)) and terms > 1e20 * abs(self._f(0 * x)) > 0:
-            return f"large terms cancel in f, and rounding hides its minimum. {RESCALE}"
-        f, basis = self._f(x), np.diag(lengths)
-        for _ in range(4):  # each pass lengthens the flat directions, to measure them better
-            slopes, H = self._curvature(x, basis)
-            sizes = np.sqrt(np.where(H.diagonal() != 0, abs(H.diagonal()), 1e-12 * abs(f) or 1))
-            curvatures, axes = np.linalg.eigh(H / np.outer(sizes, sizes))
-            whiten = (axes / np.sqrt(np.maximum(abs(curvatures), 1e-6))).T / sizes
-            slopes, basis, start = whiten @ slopes, whiten @ basis, x
-            # Rounding may spoil one direction, so the most promising are also tried alone.
-            alone = [slopes[i] * basis[i] for i in np.argsort(-abs(slopes))[:4]]
-            for d, share in product([slopes @ basis, *alone], [1, 0.1, 0.01]):
-                trial = self._project(start - share * d)
-                if (fall := f - self._f(trial)) > 0:
-                    is_far = (abs(trial - x) > 1e-3 * self.scales(x)).any()
-                    if is_far and fall > 1e-5 * abs(f) + 1e-24 * terms:
-                        return f"f is lower far along a narrow valley. {RESCALE}"
-                    x, f = trial, f - fall
-            if curvatures[0] > 1e-4 and sizes.min() > 1e-2 * sizes.max():
-                break
-            basis *= np.sqrt(max(1e-4 * abs(f), 1e-12 * terms))
-        return ""
+    def not_a_minimum(self, point: Point) -> str:
+        """x lies on a plateau or in a valley that leads down, though the gradient is small."""
+        return self._shape(point).complaint if self.is_free(point) else ""
 
     @_harmless
-    def no_minimum(self, point: Point) -> str:
-        """The Hessian shows that the stationary point is a saddle or a maximum."""
-        x, meter = point.x, self._meter
-        if not meter.original.has_hess or x.size > MOST_INSPECTED_VARIABLES:
-            return ""
-        if meter.original.compiles_hess and not meter.counts["hess"]:
-            rough = self._curvature(x, np.diag(1e-7 * np.maximum(abs(x), 1.0, dtype=float)))[1]
-            if np.linalg.eigvalsh(rough)[0] >= -1e-9 * max_abs(rough):
-                return ""
-        H = meter.hessian(x)
-        curvatures, axes = np.linalg.eigh(H)
-        noise = max(1e-10 * max_abs(curvatures), 10 * max_abs(self.gradient(point)))
-        ways = 1e-4 * max(1.0, max_abs(x)) * axes.T[curvatures < -noise]
-        moves = (self._project(x + way) - x for way in [*ways, *-ways])
-        if not any(d @ H @ d < -noise * (d @ d) for d in moves):  # the way down must be open
-            return ""
-        kind = "a maximum" if curvatures[-1] < 0 else "a saddle"
-        kind = "a saddle or a maximum" if abs(curvatures[-1]) <= noise else kind
-        return f"to {kind}: try another start"
+    def saddle(self, point: Point) -> str:
+        """The stationary point is a saddle or a maximum."""
+        return self._shape(point).saddle if self.is_free(point) else ""
+
+    def _shape(self, point: Point) -> Shape:
+        if point.k not in self._shapes:
+            g, scales = self.gradient(point), self.scales(point.x)
+            self._shapes = {point.k: Shape(self._meter, self._project, point.x, g, scales)}
+        return self._shapes[point.k]
 
     def _nudge(self, x: Vector, share: float) -> Vector:
         """A move of every coordinate by about this share of its scale, with random signs."""
         scales, rng = self.scales(x), np.random.default_rng(0)
         lengths = share * np.where(scales > 0, scales, 1) * rng.uniform(0.5, 1, x.size)
         return lengths * rng.choice([-1, 1], x.size)
-
-    def _curvature(self, x: Vector, basis: Matrix) -> tuple[Vector, Matrix]:
-        """The gradient and the Hessian in the coordinates whose unit steps are the given rows."""
-        gradients = np.array([np.ravel(self._meter.original.grad(x + b)) for b in [0 * x, *basis]])
-        H = (gradients[1:] - gradients[0]) @ basis.T
-        return basis @ gradients[0], (H + H.T) / 2

@@ -47,22 +47,21 @@ class Rule:
         if residual > SMALL * max(1, self.first) or k < self._next_look:
             return False
         if self._is_exact(point) or (self._has_settled(x) and self._is_small(point, 1e-12)):
-            if not self._probes.narrow_valley(point):
+            if not self._probes.not_a_minimum(point):
                 return True
-            self._wait += k  # that probe is costly
+            self._wait += min(k, 5 * x.size)  # that probe costs a few gradients a variable
         self._wait += 0.1  # so that a long, slow approach spends little of its time on looking
         self._next_look = k + int(self._wait)
         return False
 
     def accepts_end(self, point: Point) -> bool:
-        """Whether a method that can go no further than this point has converged."""
+        """Whether the residual is small enough, for a method that can go no further."""
         if self.tol is not None or point.optimal is not None or point.residual is None:
             return False
         # A search sees only f, which pins x down to half of its digits.
         rounding = 7 * math.sqrt(np.finfo(point.x.dtype).eps)
         has_fallen = point.residual <= max(SMALL, rounding) * max(1, self.first)
-        is_small = has_fallen and self._is_small(point, rounding)
-        return is_small and not self._probes.narrow_valley(point)
+        return has_fallen and self._is_small(point, rounding)
 
     def _is_exact(self, point: Point) -> bool:
         is_tiny = point.residual <= min(SMALL, EXACT * self.first)

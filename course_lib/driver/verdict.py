@@ -68,13 +68,17 @@ class Review:
 
     def _converged(self, steps: str) -> tuple[Status, str]:
         last = self.history.last
-        if self.rule.tol is None and (fault := self._gradient_fault(is_stationary=True)):
-            return "stalled", f"Stopped after {steps} at a small residual, but {fault}."
-        if self.rule.tol is not None and self._is_suspect() and (fault := self._gradient_fault()):
+        if self.rule.tol is None:
+            fault = self._gradient_fault(is_stationary=True)
+            if not fault and last.optimal is None:
+                fault = self.probes.not_a_minimum(last)
+            if fault:
+                return "stalled", f"Stopped after {steps} at a small residual, but {fault}."
+        elif self._is_suspect() and (fault := self._gradient_fault()):
             return "converged", f"Reached tol in {steps}, but {fault}."
         remark = last.remark
-        if (last.optimal is None or last.k == 0) and self.probes.is_free(last):
-            remark = remark or self.probes.no_minimum(last)
+        if last.optimal is None or last.k == 0:
+            remark = remark or self.probes.saddle(last)
         return "converged", f"Converged in {steps}{remark and ', but ' + remark}."
 
     def _advice(self) -> str:
@@ -84,7 +88,7 @@ class Review:
             return fault
         if self._has_risen() and last.residual > first:
             return "f and the residual have both grown, so try a smaller rate"
-        if is_long and (valley := self.probes.narrow_valley(last)):
+        if is_long and (valley := self.probes.not_a_minimum(last)):
             return valley
         if self.rule.tol is None and last.residual <= SMALL:
             return "x has not settled. Raise max_iter, rescale the variables, or give a tol"
@@ -99,7 +103,7 @@ class Review:
                 "no step lowers f. Central differences may be too rough here: rescale the "
                 "variables so that each is near 1, or give grad"
             )
-        cause = self._gradient_fault() or self.probes.narrow_valley(self.history.last)
+        cause = self._gradient_fault() or self.probes.not_a_minimum(self.history.last)
         if not cause and self.meter.start.dtype == np.float32:
             return "no step lowers f in float32, which has only 7 digits: give x0 as float64"
         return cause

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from course_lib.arguments import as_vector, require_positive
 from course_lib.core import Step, Vector
+from course_lib.fit import Fit, column_lengths
 from course_lib.methods.line_search import newton_search
-from course_lib.methods.numerics.fit import Fit, column_lengths, damped_step, is_plateau
+from course_lib.methods.numerics.damping import DampedFit, damped_step, is_plateau
 from course_lib.sets import Box
 
 __all__ = ["column_lengths", "damped_step", "is_plateau"]  # release 0.2.0 had these here
@@ -42,7 +43,7 @@ def levenberg_marquardt(
     Nielsen's rule (1999). Only accepted steps are yielded. With a Box, every trial is inside it.
     """
     require_positive("damping", damping)
-    fit, D = Fit(problem, x, constraint).linearized(), np.zeros(x.size)
+    fit, D = DampedFit(problem, x, constraint).linearized(), np.zeros(x.size)
     while True:
         yield Step(fit.x, f=fit.f, residual=fit.slope, optimal=fit.is_optimal, damping=damping)
         fit.require_way_on()

@@ -42,7 +42,7 @@ def test_the_result_is_complete_and_agrees_with_run():
     assert np.array_equal(result.x, trace.x) and result.nit == trace.steps
     assert result.fun == rosen(result.x) and np.array_equal(result.jac, rosen_der(result.x))
     assert (result.nfev, result.nhev) == (len(seen), 0)
-    assert 0 < result.njev - trace.counts["grad"] < 20  # the verdict looks around the last point
+    assert 0 < result.njev - trace.counts["grad"] < 10  # the verdict looks around the last point
     assert result.message == trace.message
 
 
@@ -66,7 +66,7 @@ def test_a_students_newton_gets_args_in_all_three_functions(method):
         hess=lambda x, c: rosen_hess(x - c),
         args=(0.5,),
     )
-    assert result.success and result.nhev == result.nit + 1  # the last looks for a saddle
+    assert result.success and result.nhev == result.nit
     assert result.x == pytest.approx([1.5, 1.5])
 
 

@@ -38,7 +38,14 @@ def axis_minimum(problem: Problem, x: Vector, i: int) -> float:
             stride /= 2
         elif np.sign(slope(far)) != np.sign(slope(near)):
             xtol = max(EPS * abs(near), np.finfo(float).tiny)
-            zero = brentq(slope, near, far, xtol=xtol, maxiter=MOST_REFINEMENTS, disp=False)
+            zero = brentq(
+                lambda t: np.nan_to_num(slope(t)),  # at a cusp, such as √|x| has, the slope is NaN
+                near,
+                far,
+                xtol=xtol,
+                maxiter=MOST_REFINEMENTS,
+                disp=False,
+            )
             if abs(zero) < 1e-6 * abs(stride) and slope(0.0) == 0:  # such as the kink of |x|
                 zero = 0.0
             if height(zero) <= height(near) + 1e-14 * abs(height(near)):

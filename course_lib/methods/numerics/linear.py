@@ -34,6 +34,8 @@ def solve(H: Any, b: Vector) -> Vector:
 
 def solve_definite(H: Any, b: Vector) -> Vector:
     """H⁻¹b by Cholesky's method. It raises LinAlgError where H proves not positive definite."""
+    if not is_finite(b):
+        raise OverflowError("The gradient is not finite.")  # which `run` reports as divergence
     if not (is_finite(H) and (H.diagonal() > 0).all()):
         raise LinAlgError("H is not positive definite.")
     if not (issparse(H) and b.size):

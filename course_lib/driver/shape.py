@@ -1,0 +1,217 @@
+"""The shape of f where its gradient is small: a bowl, a saddle, a valley or a plateau."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from course_lib.core import Matrix, Vector, max_abs
+from course_lib.driver.meter import Meter
+from course_lib.fit import Fit
+
+MOST_DIFFERENCED_VARIABLES = 12  # up to here, a Hessian by differences costs less than the run
+MOST_INSPECTED_VARIABLES = 200
+MOST_SEARCHED_VARIABLES = 1000
+NUDGE = 1e-6  # the share of a variable's size over which differences are taken
+FLAT = 1e-4  # a curvature below this share of the others is flat
+PASSES = 4  # each can measure curvatures that are a million times smaller
+RESCALE = "Centre and scale the columns of the data, as standardize does, or rescale the variables"
+VALLEY = f"f is lower far along a narrow valley. {RESCALE}"
+
+
+class Shape:
+    """Slopes and curvatures suggest where to look, and the values of f there decide.
+
+    Each variable is measured in its own size, so that no finding depends on units.
+    """
+
+    def __init__(
+        self,
+        meter: Meter,
+        project: Callable[[Vector], Vector],
+        x: Vector,
+        g: Vector,
+        scales: Vector,
+    ) -> None:
+        self._meter, self._project, self._f = meter, project, meter.value
+        self.x = x.astype(float)
+        self.g = g if x.dtype == float else self._gradient(self.x)
+        # One variable that starts at 0 may hold nothing but the others' rounding errors.
+        self._scales = scales + NUDGE * scales.max() * (meter.start == 0)
+        # A variable near 0 has no size of its own, so its distance from the start gives it one.
+        self._sizes = abs(self.x) + np.where(scales > 0, 1e-4 * self._scales, 1)
+        self._nudges = NUDGE * self._sizes
+        # A change of this share of f is no rounding error.
+        self._clear = max(1e-9, 1000 * float(np.finfo(x.dtype).eps))
+        has_hess = meter.original.has_hess
+        most = MOST_INSPECTED_VARIABLES if has_hess else MOST_DIFFERENCED_VARIABLES
+        self._is_inspected = x.size <= most
+
+    @cached_property
+    def f(self) -> float:
+        return self._f(self.x)
+
+    @cached_property
+    def complaint(self) -> str:
+        """Why x is no minimum. A saddle gets only a remark, since it is a stationary point."""
+        if self.x.size > MOST_SEARCHED_VARIABLES:
+            return ""
+        if self._is_bowl():
+            return self._plateau() if self._is_inspected else ""
+        # If ten digits cancel, f is mostly rounding.
+        if self._terms > 1e20 * abs(self.f) and self._terms > 1e20 * abs(self._f_at_origin) > 0:
+            return f"large terms cancel in f, and rounding hides its minimum. {RESCALE}"
+        return self._plateau() or self._poor_fit() or ("" if self.saddle else self._valley())
+
+    @cached_property
+    def saddle(self) -> str:
+        """A remark, if f curves downwards in a direction that the method's set leaves open."""
+        if not self._is_inspected:
+            return ""
+        (curvatures, axes), level = _principal_axes(self._hessian), FLAT / 100
+        if not (downward := np.flatnonzero(curvatures < -level)).size:
+            return ""
+        least = self._clear * self._terms + 1e-13 * abs(self.f)
+        for i, share in product(downward, 10.0 ** np.arange(-3, 8)):
+            length = share / NUDGE / max_abs(axes[i])
+            d, forecast = length * axes[i] * self._nudges, -curvatures[i] * length**2 / 2
+            ends = sorted(self._f(self._project(z)) for z in (self.x + d, self.x - d))
+            if ends[1] <= self.f and self.f - ends[0] > forecast / 4 > least:
+                kind = "a maximum" if curvatures[-1] < 0 else "a saddle"
+                kind = "a saddle or a maximum" if abs(curvatures[-1]) <= level else kind
+                return f"to {kind}: try another start"
+        return ""
+
+    def _is_bowl(self) -> bool:
+        """Whether f curves upwards in every direction, and Newton's step is short."""
+        if not self._is_inspected:  # a few random directions show if some curvatures dwarf others
+            sample = np.random.default_rng(0).normal(size=(4, self.x.size))
+            H = self._differences(self.x, self.g, NUDGE * np.maximum(abs(self.x), 1) * sample)
+            least, most = np.linalg.eigvalsh(H)[[0, -1]]
+            return least > FLAT * most
+        curvatures, axes = _principal_axes(self._hessian)
+        if not curvatures[0] > FLAT:
+            return False
+        slopes = axes @ (self._nudges * self.g)
+        step = (slopes / curvatures) @ axes * self._nudges
+        return not self._matters(step, fall=slopes**2 @ (1 / curvatures) / 2)
+
+    def _plateau(self) -> str:
+        """A variable that had an effect on f has none left."""
+        if self.f == 0 or not self._is_flat.any():  # many losses are 0 on a whole region
+            return ""
+        had_effect = (self.x != self._meter.start) | (self._gradient(self._meter.start) != 0)
+        for i in np.flatnonzero(had_effect & self._is_flat):
+            size, axis = self._sizes[i], np.arange(self.x.size) == i
+            for d in axis * 1.0, axis * -1.0:  # a plateau reaches without end on one side
+                points = (self._project(self.x + t * d) for t in (size / 10, 1e6 * max(size, 1)))
+                if all(abs(self._f(z) - self.f) <= self._clear * abs(self.f) for z in points):
+                    return f"f no longer depends on x[{i}] there: try another start"
+        return ""
+
+    def _valley(self) -> str:
+        """Newton's steps find a clearly lower f."""
+        x, f, g, H, basis = self.x, self.f, self.g, self._hessian, np.diag(self._nudges)
+        for k in range(PASSES):
+            curvatures, axes = _principal_axes(H, f)
+            basis = (axes / np.sqrt(np.maximum(abs(curvatures), 1e-6))[:, None]) @ basis
+            slopes = basis @ g
+            # Rounding may spoil one direction, so the most promising are also tried alone.
+            alone = [slopes[i] * basis[i] for i in np.argsort(-abs(slopes))[:4]]
+            for value, z in [p for d in [slopes @ basis, *alone] for p in self._slide(x, f, -d)]:
+                if not self._matters(z - self.x, fall=self.f - value):
+                    x, f = (z, value) if value < f else (x, f)
+                elif self._is_real(z, value):
+                    return VALLEY
+            if k == PASSES - 1 or (curvatures[0] > FLAT and not self._is_flat.any()):
+                break
+            # Each pass lengthens the flat directions, to measure them better.
+            basis *= np.sqrt(max(FLAT * abs(f), NUDGE**2 * self._terms))
+            H = self._differences(x, g := self._gradient(x), basis)
+            if not np.isfinite(H).all():
+                break
+        return ""
+
+    def _poor_fit(self) -> str:
+        """A fit's Jacobian shows the flat directions far more sharply than f can."""
+        is_exact = not self.f > 1e-8 * self._f_at_origin > 0  # r is 0, at x or at the origin
+        if is_exact or not hasattr(self._meter.original, "residuals"):
+            return ""
+        fit = Fit(self._meter.original, self.x).linearized()
+        return fit.lost_rank or (VALLEY if fit.offset > 1e-3 * fit.size else "")
+
+    def _matters(self, step: Vector, fall: float) -> bool:
+        """Whether a step that lowers f by this much shows that x is not the answer.
+
+        Close to a minimum of 0, any fall is a large share of f. So the step must also be long, or
+        the fall must count beside f at the origin.
+        """
+        if not fall > self._clear * abs(self.f):
+            return False
+        if self._weights @ step**2 > 1000 * self._clear * (self._weights @ self._scales**2):
+            return fall > 1e-24 * self._terms
+        return fall > self._clear * abs(self._f_at_origin or min(self.f, 0)) > 0
+
+    def _is_real(self, z: Vector, f: float) -> bool:
+        """Whether a fall to f is more than rounding, which grows with the largest term in z."""
+        length, fall = np.sqrt(self._weights @ z**2), self.f - f
+        jitter = 1e-14 * length / np.sqrt(np.where(self._weights > 0, self._weights, np.inf))
+        close = z + jitter * np.random.default_rng(0).normal(size=(30, z.size))
+        is_steady = all(abs(self._f(self._project(other)) - f) < fall / 4 for other in close)
+        return is_steady and fall > 1e-15 * length * np.sqrt(abs(self.f))
+
+    def _slide(self, x: Vector, f: float, d: Vector) -> Iterator[tuple[float, Vector]]:
+        """Each new lowest value, and its point, among steps along d that grow until f rises."""
+        for length in 10.0 ** np.arange(-2, 7):
+            value = self._f(z := self._project(x + length * d))
+            if value < f:
+                yield (f := value), z
+            elif length >= 1 and not value <= f + 1e-13 * abs(f):
+                return
+
+    @cached_property
+    def _hessian(self) -> Matrix:
+        """The Hessian at x, with each variable counted in nudges."""
+        meter, is_few = self._meter, self.x.size <= MOST_DIFFERENCED_VARIABLES
+        is_slow = meter.original.compiles_hess and not meter.counts["hess"]
+        if is_few or is_slow or not self._is_inspected:
+            return self._differences(self.x, self.g, np.diag(self._nudges))
+        return meter.hessian(self.x) * np.outer(self._nudges, self._nudges)
+
+    @cached_property
+    def _weights(self) -> Vector:
+        """The size of the curvature along each variable."""
+        return abs(self._hessian.diagonal()) / self._nudges**2
+
+    @property
+    def _is_flat(self) -> Vector:
+        """For each variable, whether its curvature is negligible beside f itself."""
+        return self._weights * self._scales**2 <= 1e-6 * abs(self.f)
+
+    @property
+    def _terms(self) -> float:
+        """The size of f's terms before they cancel."""
+        return self._weights @ self._sizes**2
+
+    @cached_property
+    def _f_at_origin(self) -> float:
+        """For a fit, this is the size of the data. Exactly at 0, many models are 0 / 0."""
+        f = self._f(np.linspace(1e-100, 2e-100, self.x.size))
+        return f if abs(f) > 1e-80 else 0.0
+
+    def _gradient(self, x: Vector) -> Vector:
+        return np.array(self._meter.original.grad(x), dtype=float).ravel()
+
+    def _differences(self, x: Vector, g: Vector, basis: Matrix) -> Matrix:
+        """The Hessian in the coordinates whose unit steps are the given rows."""
+        H = np.array([self._gradient(x + b) - g for b in basis]) @ basis.T
+        return (H + H.T) / 2
+
+
+def _principal_axes(H: Matrix, f: float = 0.0) -> tuple[Vector, Matrix]:
+    """H's curvatures, and their directions as rows, in units that give H a diagonal of ±1."""
+    stand_in = NUDGE**2 * abs(f) or max_abs(H) or 1
+    units = np.sqrt(np.where(H.diagonal() != 0, abs(H.diagonal()), stand_in))
+    curvatures, axes = np.linalg.eigh(H / np.outer(units, units))
+    return curvatures, axes.T / units

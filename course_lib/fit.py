@@ -121,7 +121,7 @@ class Fit:
         spread = np.linspace(0.6, 1.7, self.x.size)
         near = spread * np.where(self.x != 0, self.x, 1)
         # A parameter may have run off by many powers of ten.
-        points = [near, spread, *(near * 1000.0**k for k in range(-12, 4) if k)]
+        points = [near, spread, *(near * 1000.0**k for k in range(-12, 2) if k)]
         others = (np.where(self.free, x, self.x) for x in points)
         ranks = [self.at(x.astype(self.x.dtype)).linearized(self.free).rank for x in others]
         return ranks[0] != self.rank or max(ranks) > self.rank

@@ -23,7 +23,7 @@ VALLEY = f"f is lower far along a narrow valley. {RESCALE}"
 class Shape:
     """Slopes and curvatures suggest where to look, and the values of f there decide.
 
-    Each variable is measured in its own size, so that no finding depends on units.
+    Each variable is measured in its own size, so that its units do not matter.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Shape:
         self._meter, self._project, self._f = meter, project, meter.value
         self.x = x.astype(float)
         self.g = g if x.dtype == float else self._gradient(self.x)
-        # One variable that starts at 0 may hold nothing but the others' rounding errors.
+        # A variable that starts at 0 may hold nothing but the others' rounding errors.
         self._scales = scales + NUDGE * scales.max() * (meter.start == 0)
         # A variable near 0 has no size of its own, so its distance from the start gives it one.
         self._sizes = abs(self.x) + np.where(scales > 0, 1e-4 * self._scales, 1)
@@ -86,9 +86,10 @@ class Shape:
     def _is_bowl(self) -> bool:
         """Whether f curves upwards in every direction, and Newton's step is short."""
         if not self._is_inspected:  # a few random directions show if some curvatures dwarf others
-            sample = np.random.default_rng(0).normal(size=(4, self.x.size))
-            H = self._differences(self.x, self.g, NUDGE * np.maximum(abs(self.x), 1) * sample)
-            least, most = np.linalg.eigvalsh(H)[[0, -1]]
+            steps = np.random.default_rng(0).normal(size=(4, self.x.size))
+            steps *= NUDGE * np.maximum(abs(self.x), 1)
+            H = self._differences(self.x, self.g, steps) @ steps.T
+            least, most = np.linalg.eigvalsh(H + H.T)[[0, -1]]
             return least > FLAT * most
         curvatures, axes = _principal_axes(self._hessian)
         if not curvatures[0] > FLAT:
@@ -103,10 +104,11 @@ class Shape:
             return ""
         had_effect = (self.x != self._meter.start) | (self._gradient(self._meter.start) != 0)
         for i in np.flatnonzero(had_effect & self._is_flat):
-            size, axis = self._sizes[i], np.arange(self.x.size) == i
-            for d in axis * 1.0, axis * -1.0:  # a plateau reaches without end on one side
-                points = (self._project(self.x + t * d) for t in (size / 10, 1e6 * max(size, 1)))
-                if all(abs(self._f(z) - self.f) <= self._clear * abs(self.f) for z in points):
+            axis, size = np.arange(self.x.size) == i, self._sizes[i]
+            lengths = np.geomspace(size / 10, 1000 * max(size, 1), 12)
+            for side in lengths, -lengths:  # on one side, a plateau lasts for as long as f exists
+                values = (self._f(self._project(self.x + t * axis)) for t in side)
+                if not any(abs(value - self.f) > self._clear * abs(self.f) for value in values):
                     return f"f no longer depends on x[{i}] there: try another start"
         return ""
 
@@ -127,10 +129,11 @@ class Shape:
             if k == PASSES - 1 or (curvatures[0] > FLAT and not self._is_flat.any()):
                 break
             # Each pass lengthens the flat directions, to measure them better.
-            basis *= np.sqrt(max(FLAT * abs(f), NUDGE**2 * self._terms))
-            H = self._differences(x, g := self._gradient(x), basis)
-            if not np.isfinite(H).all():
-                break
+            basis *= np.sqrt(size := max(FLAT * abs(f), NUDGE**2 * self._terms))
+            flat = max(MOST_DIFFERENCED_VARIABLES, np.sum(curvatures <= FLAT))
+            H, g = size * np.eye(x.size), self._gradient(x)
+            H[:flat] = self._differences(x, g, basis[:flat]) @ basis.T
+            H[flat:, :flat] = H[:flat, flat:].T
         return ""
 
     def _poor_fit(self) -> str:
@@ -176,7 +179,7 @@ class Shape:
         meter, is_few = self._meter, self.x.size <= MOST_DIFFERENCED_VARIABLES
         is_slow = meter.original.compiles_hess and not meter.counts["hess"]
         if is_few or is_slow or not self._is_inspected:
-            return self._differences(self.x, self.g, np.diag(self._nudges))
+            return self._differences(self.x, self.g, np.diag(self._nudges)) * self._nudges
         return meter.hessian(self.x) * np.outer(self._nudges, self._nudges)
 
     @cached_property
@@ -203,15 +206,15 @@ class Shape:
     def _gradient(self, x: Vector) -> Vector:
         return np.array(self._meter.original.grad(x), dtype=float).ravel()
 
-    def _differences(self, x: Vector, g: Vector, basis: Matrix) -> Matrix:
-        """The Hessian in the coordinates whose unit steps are the given rows."""
-        H = np.array([self._gradient(x + b) - g for b in basis]) @ basis.T
-        return (H + H.T) / 2
+    def _differences(self, x: Vector, g: Vector, steps: Matrix) -> Matrix:
+        """How the gradient changes over each step. A change that is not finite counts as none."""
+        changes = np.array([self._gradient(x + step) - g for step in steps])
+        return np.where(np.isfinite(changes), changes, 0)
 
 
 def _principal_axes(H: Matrix, f: float = 0.0) -> tuple[Vector, Matrix]:
     """H's curvatures, and their directions as rows, in units that give H a diagonal of ±1."""
     stand_in = NUDGE**2 * abs(f) or max_abs(H) or 1
     units = np.sqrt(np.where(H.diagonal() != 0, abs(H.diagonal()), stand_in))
-    curvatures, axes = np.linalg.eigh(H / np.outer(units, units))
+    curvatures, axes = np.linalg.eigh((H + H.T) / 2 / np.outer(units, units))
     return curvatures, axes.T / units

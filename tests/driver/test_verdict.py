@@ -178,6 +178,19 @@ def test_a_saddle_is_named_only_if_the_set_leaves_a_way_down():
     assert "saddle" in trace.message
 
 
+@pytest.mark.parametrize("unit", [2.0**-30, 1, 2.0**30])
+def test_a_saddle_is_named_without_a_hessian_and_in_any_units(unit):
+    units, centre = np.array([1, unit]), np.array([0, 3])
+    f, grad = saddle().f, saddle().grad
+    problem = Problem(lambda x: f(x / units - centre), lambda x: grad(x / units - centre) / units)
+    assert "a saddle" in run(bfgs, problem, [1, 3 * unit]).message
+
+
+def test_an_infinite_gradient_ends_newtons_method_without_an_error():
+    trace = run(newton, from_numpy(lambda x: np.sum(x + 1 / x)), [1.51182162, 1.9504637, 1.1441596])
+    assert trace.status == "diverged"
+
+
 def test_a_hessian_that_fails_does_not_lose_the_run():
     problem = Problem(saddle().f, saddle().grad, lambda x: 1 / 0)
     assert run(bfgs, problem, [1, 1]).status == "converged"

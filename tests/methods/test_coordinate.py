@@ -8,6 +8,7 @@ from course_lib import Problem, run
 from course_lib.methods import coordinate_descent, cyclic_order, greedy_order, random_order
 from course_lib.problems import (
     breast_cancer,
+    from_numpy,
     logistic_regression,
     many_minima,
     plateau,
@@ -70,6 +71,11 @@ def test_axes_in_very_different_units_take_one_sweep():
     scales, centre = np.array([1e12, 1.0, 1e-12]), np.array([1 / 3, -2e6, 7.0])
     problem = Problem(lambda x: scales @ (x - centre) ** 2 / 2, lambda x: scales * (x - centre))
     np.testing.assert_allclose(run(coordinate_descent, problem, [0, 0, 0]).xs[1], centre)
+
+
+def test_a_cusp_with_no_slope_raises_no_error():
+    trace = run(coordinate_descent, from_numpy(lambda x: np.sum(np.sqrt(abs(x)))), [1.5, 1.2, 1.1])
+    assert trace.f[-1] < trace.f[0]
 
 
 def test_f_never_rises_among_many_minima():

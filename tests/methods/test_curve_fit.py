@@ -7,41 +7,16 @@ import numpy as np
 import pytest
 from numpy import exp
 from numpy.testing import assert_allclose
-from scipy.optimize import curve_fit, least_squares
+from scipy.optimize import curve_fit
 
 from course_lib import run
 from course_lib.methods import gauss_newton, levenberg_marquardt, standard_errors
 from course_lib.problems import from_residuals
 from course_lib.sets import Ball, Box
+from tests.methods.fits import MODELS, TIMES, fit_of, polished
 
-# Each model, and its true parameters for the units Y of the values and T of the times.
-MODELS = {
-    "decay": (lambda p, t: p[0] * exp(-t / p[1]) + p[2], lambda Y, T: [5 * Y, 2 * T, Y]),
-    "growth": (lambda p, t: p[0] * exp(p[1] * t), lambda Y, T: [Y, 0.3 / T]),
-    "peak": (lambda p, t: p[0] * exp(-(((t - p[1]) / p[2]) ** 2)), lambda Y, T: [Y, 5 * T, 2 * T]),
-    "logistic": (lambda p, t: p[0] / (1 + exp(p[1] * (p[2] - t))), lambda Y, T: [Y, 1 / T, 5 * T]),
-    "saturation": (lambda p, t: p[0] * t / (p[1] + t), lambda Y, T: [3 * Y, 2 * T]),
-    "two decays": (
-        lambda p, t: p[0] * exp(-p[1] * t) + p[2] * exp(-p[3] * t),
-        lambda Y, T: [5 * Y, 2 / T, 2 * Y, 0.2 / T],
-    ),
-}
-TIMES = np.linspace(0.1, 10, 40)
 DECAY = MODELS["decay"][0]
 VALUES = DECAY([5, 2, 1], TIMES) + np.random.default_rng(0).normal(size=40) / 10
-
-
-def fit_of(model, t, y):
-    def jacobian(p):  # by complex steps
-        return np.array([model(p + 1e-100j * e, t).imag * 1e100 for e in np.eye(len(p))]).T
-
-    return from_residuals(lambda p: model(p, t) - y, jacobian)
-
-
-def polished(problem, x, bounds=(-np.inf, np.inf)):
-    tight = {"xtol": 1e-15, "ftol": 1e-15, "gtol": None, "x_scale": "jac", "max_nfev": 100}
-    with np.errstate(all="ignore"):
-        return least_squares(problem.residuals, x, problem.jacobian, bounds, **tight)
 
 
 @pytest.mark.parametrize("method", [levenberg_marquardt, gauss_newton])
@@ -85,6 +60,14 @@ def test_a_peak_out_of_reach_stalls(method, has_baseline):
     t, n = np.linspace(400, 700, 60), 3 + has_baseline
     trace = run(method, fit_of(model, t, model([9, 550, 40, 2][:n], t)), np.ones(n))
     assert trace.status == "stalled" and "another start" in trace.message
+
+
+@pytest.mark.parametrize("method", [levenberg_marquardt, gauss_newton])
+def test_a_peak_that_has_run_off_to_a_constant_stalls(method):
+    model, t = MODELS["peak"][0], 100 * TIMES
+    y = model([0.01, 500, 200], t)
+    start = [y.mean() * exp(9**2), 9e28, 1e28]
+    assert run(method, fit_of(model, t, y), start).status == "stalled"
 
 
 @pytest.mark.parametrize("method", [levenberg_marquardt, gauss_newton])

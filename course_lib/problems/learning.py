@@ -46,7 +46,8 @@ def logistic_regression(X: ArrayLike, y: ArrayLike, l2: float | None = None) -> 
     N, is_sparse = len(labels), sparse.issparse(features)
     l2 = 1 / N if l2 is None else l2
     require_positive("l2", l2, or_zero=True)
-    A, signs = with_intercept(features), 2 * labels - 1
+    A: Any = _BesideOnes(features) if is_sparse else with_intercept(features)
+    signs = 2 * labels - 1
     scores, penalty = _remembered_product(A), np.r_[np.full(features.shape[1], l2), 0.0]
 
     def f(w: Vector) -> float:
@@ -61,7 +62,8 @@ def logistic_regression(X: ArrayLike, y: ArrayLike, l2: float | None = None) -> 
         return expit(scores(w)) * expit(-scores(w))
 
     def hess(w: Vector) -> Matrix:
-        return A.T * curvatures(w) @ A / N + (sparse.diags_array if is_sparse else np.diag)(penalty)
+        B = with_intercept(features) if is_sparse else A
+        return B.T * curvatures(w) @ B / N + (sparse.diags_array if is_sparse else np.diag)(penalty)
 
     def hvp(w: Vector, v: Vector) -> Vector:
         return (curvatures(w) * (A @ v)) @ A / N + penalty * v
@@ -69,7 +71,25 @@ def logistic_regression(X: ArrayLike, y: ArrayLike, l2: float | None = None) -> 
     return Problem(f, grad, hess, N, hvp if is_sparse else None)
 
 
-def _remembered_product(A: Matrix) -> Callable[[Vector], Vector]:
+class _BesideOnes:
+    """Multiplies as `with_intercept(X)` does. Copying a large sparse X costs twenty products."""
+
+    __array_ufunc__ = None  # so that `v @ self` comes here
+
+    def __init__(self, X: Any) -> None:
+        self._X, self.size = X, X.size
+
+    def __matmul__(self, w: Vector) -> Vector:
+        return self._X @ w[:-1] + w[-1]
+
+    def __rmatmul__(self, v: Vector) -> Vector:
+        return np.append(v @ self._X, v.sum())
+
+    def __getitem__(self, rows: Vector) -> "_BesideOnes":
+        return _BesideOnes(self._X[rows])
+
+
+def _remembered_product(A: Any) -> Callable[[Vector], Vector]:
     """w ↦ Aw. Methods ask for f and its gradient at one point, and both need this product."""
     last: Any = None, None
 

@@ -51,7 +51,9 @@ def logistic_regression(X: ArrayLike, y: ArrayLike, l2: float | None = None) -> 
     scores, penalty = _remembered_product(A), np.r_[np.full(features.shape[1], l2), 0.0]
 
     def f(w: Vector) -> float:
-        return np.logaddexp(0, -signs * scores(w)).mean() + (penalty * w) @ w / 2
+        margins = signs * scores(w)
+        safe = np.maximum(margins, -40)  # below this the loss is linear; `logaddexp` is far slower
+        return (np.log1p(np.exp(-safe)) + (safe - margins)).mean() + (penalty * w) @ w / 2
 
     def grad(w: Vector, batch: Vector | None = None) -> Vector:
         rows, s = (A, signs) if batch is None else (A[batch], signs[batch])

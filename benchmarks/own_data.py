@@ -3,7 +3,7 @@
 import tempfile
 import timeit
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from time import process_time
@@ -50,26 +50,40 @@ def reading(folder: Path) -> None:
         row(f"`read_csv`, {name}", partial(read_csv, other, "y"), peer)
 
 
-def classifying(name: str, X: Any) -> None:
+def contestants(X: Any, memory: int) -> tuple[Callable[[], Any], Callable[[], Any]]:
     """Ours takes as many steps as it needs to reach the loss at which scikit-learn stops."""
-    y = X @ RNG.normal(size=X.shape[1]) + RNG.logistic(size=X.shape[0]) > 0
+    rng = np.random.default_rng(1)
+    y = X @ rng.normal(size=X.shape[1]) + rng.logistic(size=X.shape[0]) > 0
     peer = partial(LogisticRegression(tol=1e-6, max_iter=1000).fit, X, y)
 
     def ours(steps: int) -> Any:
-        return run(lbfgs, logistic_regression(X, y), np.zeros(X.shape[1] + 1), max_iter=steps)
+        start = np.zeros(X.shape[1] + 1)
+        return run(lbfgs, logistic_regression(X, y), start, max_iter=steps, memory=memory)
 
-    model, trace = peer(), ours(1000)
+    model, trace = peer(), ours(200)
     goal = logistic_regression(X, y).f(np.append(model.coef_, model.intercept_))
-    row(f"`lbfgs`, logistic, {name}", partial(ours, int(trace.k[trace.f <= goal][0])), peer)
+    return partial(ours, int(trace.k[trace.f <= goal][0])), peer
+
+
+def classifying(n_rows: int, in_a_row: int, memory: int) -> None:
+    """Both sides' steps vary threefold with the data, so a row adds up five data sets."""
+    draw = partial(sparse.random_array, (n_rows, 50_000), density=in_a_row / 50_000, format="csr")
+    sides = zip(*(contestants(draw(rng=seed), memory) for seed in range(5)), strict=True)
+    name = f"`lbfgs(memory={memory})`, logistic, {n_rows:,} rows of {in_a_row} non-zeros"
+    row(name, *(partial(call_each, side) for side in sides))
+
+
+def call_each(calls: Iterable[Callable[[], Any]]) -> None:
+    for call in calls:
+        call()
 
 
 def main() -> None:
     print("| task | ms | ÷ peer | MB | ÷ peer |\n| --- " + "| ---: " * 4 + "|")
     with tempfile.TemporaryDirectory() as folder:
         reading(Path(folder))
-    for n_rows, in_a_row in [(5_000, 50), (20_000, 50), (50_000, 100)]:
-        X = sparse.random_array((n_rows, 50_000), density=in_a_row / 50_000, format="csr", rng=RNG)
-        classifying(f"{n_rows:,} × 50,000, {in_a_row} non-zeros a row", X)
+    for case in [(5_000, 50, 10), (20_000, 50, 10), (50_000, 100, 10), (50_000, 100, 30)]:
+        classifying(*case)
 
 
 if __name__ == "__main__":

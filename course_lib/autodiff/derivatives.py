@@ -112,7 +112,10 @@ def _resolved(derivative: Function, f: Function, x: Any) -> tuple[Any, Any]:
             if dropped == dropped_there:
                 return y, np.where(np.isnan(plain), result, plain)[()]
             near, _ = dropping(here + eps**0.75 * direction)
-            is_limit = abs(near - result) <= abs(far - result) / 2 + 100 * eps * abs(result)
+            # The root of a rounding error, as in distances by a Gram matrix, has few digits.
+            is_limit = abs(near - result) <= abs(far - result) / 2 + (1e-7 + 100 * eps) * abs(
+                result
+            )
             return y, np.where(np.isnan(plain) & is_limit, result, plain)[()]
     return y, plain
 

@@ -10,7 +10,7 @@ import numpy as np
 from course_lib.core import Vector, max_abs
 from course_lib.driver.meter import Meter
 from course_lib.driver.points import Point
-from course_lib.driver.shape import MOST_INSPECTED_VARIABLES, Shape
+from course_lib.driver.shape import MOST_INSPECTED_VARIABLES, RESCALE, Shape
 
 
 def _harmless(probe: Callable[[Any, Point], str]) -> Callable[[Any, Point], str]:
@@ -110,6 +110,12 @@ class Probes:
     def not_a_minimum(self, point: Point) -> str:
         """x lies on a plateau or in a valley that leads down, though the gradient is small."""
         return self._shape(point).complaint if self.is_free(point) else ""
+
+    @_harmless
+    def poor_scaling(self, point: Point) -> str:
+        """So many digits cancel in f that x may never settle."""
+        is_poor = self.is_free(point) and self._shape(point).cancelled_digits > 3
+        return f"large terms cancel in f. {RESCALE}" if is_poor else ""
 
     @_harmless
     def saddle(self, point: Point) -> str:

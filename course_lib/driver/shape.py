@@ -59,8 +59,7 @@ class Shape:
             return ""
         if self._is_bowl():
             return self._plateau() if self._is_inspected else ""
-        # If ten digits cancel, f is mostly rounding.
-        if self._terms > 1e20 * abs(self.f) and self._terms > 1e20 * abs(self._f_at_origin) > 0:
+        if self.cancelled_digits > 10:  # then f is mostly rounding
             return f"large terms cancel in f, and rounding hides its minimum. {RESCALE}"
         return self._plateau() or self._poor_fit() or ("" if self.saddle else self._valley())
 
@@ -82,6 +81,13 @@ class Shape:
                 kind = "a saddle or a maximum" if abs(curvatures[-1]) <= level else kind
                 return f"to {kind}: try another start"
         return ""
+
+    @property
+    def cancelled_digits(self) -> float:
+        """How many digits are lost between f's terms and f, as with uncentred columns."""
+        if self.x.size > MOST_SEARCHED_VARIABLES or not self._f_at_origin:
+            return 0
+        return np.log10(self._terms / max(abs(self.f), abs(self._f_at_origin))) / 2
 
     def _is_bowl(self) -> bool:
         """Whether f curves upwards in every direction, and Newton's step is short."""

@@ -88,8 +88,8 @@ class Review:
             return fault
         if self._has_risen() and last.residual > first:
             return "f and the residual have both grown, so try a smaller rate"
-        if is_long and (valley := self.probes.not_a_minimum(last)):
-            return valley
+        if is_long and (cause := self.probes.not_a_minimum(last) or self.probes.poor_scaling(last)):
+            return cause
         if self.rule.tol is None and last.residual <= SMALL:
             return "x has not settled. Raise max_iter, rescale the variables, or give a tol"
         return MORE_STEPS

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from course_lib.core import Problem, Stalled, Step, Vector
 from course_lib.methods.numerics.central_path import CentralPath, Goal, Move
-from course_lib.methods.numerics.program import Point, Program
+from course_lib.methods.numerics.program import Evaluation, Program
 
 
 def interior_point(
@@ -43,7 +43,9 @@ def interior_point(
     raise Stalled(failure)
 
 
-def primal_dual_step(path: CentralPath, here: Point, s: Vector, lam: Vector, goal: Goal) -> Move:
+def primal_dual_step(
+    path: CentralPath, here: Evaluation, s: Vector, lam: Vector, goal: Goal
+) -> Move:
     """Newton's step on the four equations. The last one gives ds, which leaves three to solve."""
     force = goal.tilt - here.g - lam @ here.J  # = H dx + Jᵀdλ + Aᵀν
     room = goal.shift - here.c - goal.tau / lam  # = J dx − (s / λ) dλ

@@ -143,5 +143,6 @@ def cubic_minimum(a: Trial, b: Trial) -> float:
     q = b.f - a.f - p - r
     with np.errstate(all="ignore"):
         t = -p / (q + np.sqrt(q * q - 3 * r * p))
-    # Keeping away from the ends makes the bracket shrink, however poorly the cubic fits.
-    return a.rate + width * (min(max(t, 0.1), 0.9) if math.isfinite(t) else 0.5)
+    # Keeping away from the ends makes the bracket shrink, however poorly the cubic fits. After a
+    # trial that went much too far, the bottom really is close to a.
+    return a.rate + width * (min(max(t, 0.01), 0.9) if math.isfinite(t) else 0.5)

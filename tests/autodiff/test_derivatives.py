@@ -275,6 +275,18 @@ def test_a_singular_entry_that_is_constant_or_unused_does_not_spoil_a_derivative
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_distances_from_a_gram_matrix_have_their_gradient():
+    def total(X):
+        squares = np.sum(X * X, axis=1)
+        return np.sum(np.sqrt(np.maximum(squares[:, None] + squares - 2 * X @ X.T, 0)))
+
+    for X in np.random.default_rng(0).normal(size=(40, 6, 2)):
+        arrows = X[:, None] - X
+        lengths = np.linalg.norm(arrows, axis=2, keepdims=True) + np.eye(6)[:, :, None]
+        np.testing.assert_allclose(grad(total)(X), 2 * (arrows / lengths).sum(axis=1), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("f", "slope"),
     [

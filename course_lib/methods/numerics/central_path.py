@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dgesvx, dpotrf
 
 from course_lib.core import Problem, Stalled, Vector, max_abs
 from course_lib.methods.numerics.curvature import convexified
-from course_lib.methods.numerics.program import Point, Program
+from course_lib.methods.numerics.program import Evaluation, Program
 
 INFEASIBLE = "the problem is infeasible: no point meets all of its constraints"
 UNBOUNDED = "the problem is unbounded: f keeps falling as x runs off, so it has no minimum"
@@ -78,7 +78,7 @@ class CentralPath:
         self.failure = INFEASIBLE if program.is_plainly_infeasible() else ""
         self._idle_steps = 0
 
-    def further(self, goal: Goal, here: Point) -> Goal:
+    def further(self, goal: Goal, here: Evaluation) -> Goal:
         """A tenth of the goal. If f has flattened since a far start, λ must fall with its slope."""
         force = max_abs(here.g) + self._curvature * max_abs(here.x)
         fall = np.clip(force / self._force, 0.1, 1) if self._force else 1
@@ -86,7 +86,7 @@ class CentralPath:
         return Goal(goal.tilt * fall / 10, goal.shift / 10, goal.offset / 10, goal.tau * fall / 10)
 
     def solve(
-        self, here: Point, s: Vector, lam: Vector, force: Vector, room: Vector, change: Vector
+        self, here: Evaluation, s: Vector, lam: Vector, force: Vector, room: Vector, change: Vector
     ) -> tuple[Vector, Vector, float]:
         """dx and dλ from the equations in `primal_dual_step` and A dx = change; and dxᵀH dx."""
         program, J, n = self.program, here.J, force.size
@@ -119,7 +119,7 @@ class CentralPath:
         dlam[near] = solution[n : n + near.size]
         return dx, dlam, dx @ H @ dx
 
-    def search(self, here: Point, lam: Vector, move: Move, rate: float) -> float:
+    def search(self, here: Evaluation, lam: Vector, move: Move, rate: float) -> float:
         """Halve the rate until the Lagrangian bends no more than the Newton step allowed for."""
         first = len(self.program.h)  # the linear inequalities do not bend
         weights = np.append(1, np.maximum(lam, lam + move.dlam)[first:])
@@ -135,7 +135,7 @@ class CentralPath:
             rate /= 2
         return 0.0
 
-    def diagnose(self, here: Point, lam: Vector, move: Move, rate: float) -> str:
+    def diagnose(self, here: Evaluation, lam: Vector, move: Move, rate: float) -> str:
         """Why the path cannot be followed further, or nothing if it can."""
         is_idle = rate < 1e-6 or rate * max_abs(move.dx) <= 1e-6 * max_abs(here.x)
         self._idle_steps = self._idle_steps + 1 if is_idle else 0

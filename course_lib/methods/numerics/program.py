@@ -16,7 +16,7 @@ DIFFERENCES = 1e-7  # the relative error to allow a gradient by central differen
 NO_MINIMUM = "to a saddle or a maximum: try another start"
 
 
-class Point(NamedTuple):
+class Evaluation(NamedTuple):
     """x, with f and its gradient g, the inequalities c and their gradients J, and e = A x − b."""
 
     x: Vector
@@ -63,12 +63,12 @@ class Program:
         """f(x), and after it each curved inequality's value."""
         return np.array([as_real("f(x)", p.f(x)).item() for p in (self.problem, *self.curved)])
 
-    def at(self, x: Vector) -> Point:
+    def at(self, x: Vector) -> Evaluation:
         x = x.astype(float)
         values, g = self.values(x), self.problem.grad(x).astype(float)
         J = np.vstack([self.G, *(np.reshape(c.grad(x), x.shape) for c in self.curved)])
         c = np.append(self.G @ x - self.h, values[1:])
-        return Point(x, values[0], g, c, J, self.A @ x - self.b)
+        return Evaluation(x, values[0], g, c, J, self.A @ x - self.b)
 
     def hessian(self, x: Vector, lam: Vector) -> Matrix:
         """The Lagrangian's Hessian. Differences of a gradient stand in for one that is missing."""
@@ -87,18 +87,18 @@ class Program:
         nu -= (force + nu @ self.A) @ self.inverse  # a second pass removes the first one's rounding
         return nu, force + nu @ self.A
 
-    def noise(self, here: Point) -> tuple[Vector, Vector]:
+    def noise(self, here: Evaluation) -> tuple[Vector, Vector]:
         """How much of c, and of A x − b, may be rounding."""
         x, J = here.x, here.J
         c_terms, e_terms = abs(J) @ abs(x) + abs(here.c - J @ x), abs(self.A) @ abs(x) + abs(self.b)
         return self.rounding * c_terms, self.rounding * e_terms
 
-    def violation(self, here: Point) -> float:
+    def violation(self, here: Evaluation) -> float:
         """By how much the worst constraint is broken, beyond rounding."""
         c_noise, e_noise = self.noise(here)
         return np.append(here.c - c_noise, abs(here.e) - e_noise).max(initial=0)
 
-    def report(self, here: Point, lam: Vector | None = None, failed: bool = False) -> Step:
+    def report(self, here: Evaluation, lam: Vector | None = None, failed: bool = False) -> Step:
         """The residual is the largest error in the KKT conditions, beyond rounding."""
         lam = np.zeros_like(here.c) if lam is None else lam
         H = self.hessian(here.x, lam)
@@ -124,7 +124,7 @@ class Program:
         )
 
     def _test(
-        self, here: Point, lam: Vector, nu: Vector, H: Matrix, force: Vector, terms: Vector
+        self, here: Evaluation, lam: Vector, nu: Vector, H: Matrix, force: Vector, terms: Vector
     ) -> tuple[bool, str]:
         """Whether each KKT condition's error is small beside its own terms; and a remark on x."""
         x, J, tol = here.x, abs(here.J), (1e4 if self.is_stuck else 10) * self.rounding
@@ -153,7 +153,7 @@ class Program:
         is_no_minimum = self._curves_down(here, H, here.J[pushes], here.J[is_active])
         return bool(optimal), NO_MINIMUM if is_no_minimum else ""
 
-    def _curves_down(self, here: Point, H: Matrix, held: Matrix, active: Matrix) -> bool:
+    def _curves_down(self, here: Evaluation, H: Matrix, held: Matrix, active: Matrix) -> bool:
         """Whether the Lagrangian has negative curvature along a way that the constraints allow."""
         noise: Any = 1e-6 * max_abs(H)
         if not self._has_gradients:  # differences of differences
@@ -165,7 +165,7 @@ class Program:
         rises = _unit_rows(active)[0] @ free @ axes[:, curvatures < -noise]
         return bool(((rises <= 1e-9).all(axis=0) | (rises >= -1e-9).all(axis=0)).any())
 
-    def refutes(self, here: Point, lam: Vector, length: float, margin: float) -> bool:
+    def refutes(self, here: Evaluation, lam: Vector, length: float, margin: float) -> bool:
         """Whether the weights λ ≥ 0 prove that nothing is feasible within `margin` times |x|.
 
         λᵀc + νᵀ(A x − b) is at most 0 at a feasible point, and never below its tangent at x.

@@ -18,6 +18,7 @@ FLAT = 1e-4  # a curvature below this share of the others is flat
 PASSES = 4  # each can measure curvatures that are a million times smaller
 RESCALE = "Centre and scale the columns of the data, as standardize does, or rescale the variables"
 VALLEY = f"f is lower far along a narrow valley. {RESCALE}"
+HIDDEN = f"large terms cancel in f, and rounding hides its minimum. {RESCALE}"
 
 
 class Shape:
@@ -60,7 +61,7 @@ class Shape:
         if self._is_bowl():
             return self._plateau() if self._is_inspected else ""
         if self.cancelled_digits > 10:  # then f is mostly rounding
-            return f"large terms cancel in f, and rounding hides its minimum. {RESCALE}"
+            return HIDDEN
         return self._plateau() or self._poor_fit() or ("" if self.saddle else self._valley())
 
     @cached_property
@@ -87,7 +88,7 @@ class Shape:
         """How many digits are lost between f's terms and f, as with uncentred columns."""
         if self.x.size > MOST_SEARCHED_VARIABLES or not self._f_at_origin:
             return 0
-        return np.log10(self._terms / max(abs(self.f), abs(self._f_at_origin))) / 2
+        return np.log10(self._weights @ self.x**2 / max(abs(self.f), abs(self._f_at_origin))) / 2
 
     def _is_bowl(self) -> bool:
         """Whether f curves upwards in every direction, and Newton's step is short."""
@@ -105,11 +106,12 @@ class Shape:
         return not self._matters(step, fall=slopes**2 @ (1 / curvatures) / 2)
 
     def _plateau(self) -> str:
-        """A variable that had an effect on f has none left."""
+        """A variable that has an effect on f elsewhere has none here."""
         if self.f == 0 or not self._is_flat.any():  # many losses are 0 on a whole region
             return ""
-        had_effect = (self.x != self._meter.start) | (self._gradient(self._meter.start) != 0)
-        for i in np.flatnonzero(had_effect & self._is_flat):
+        others = self._meter.start, self.x / 10, np.ones_like(self.x)
+        has_effect = np.any([abs(self._gradient(z)) > 0 for z in others], axis=0)
+        for i in np.flatnonzero((has_effect | (self.x != self._meter.start)) & self._is_flat):
             axis, size = np.arange(self.x.size) == i, self._sizes[i]
             lengths = np.geomspace(size / 10, 1000 * max(size, 1), 12)
             for side in lengths, -lengths:  # on one side, a plateau lasts for as long as f exists
@@ -132,7 +134,9 @@ class Shape:
                     x, f = (z, value) if value < f else (x, f)
                 elif self._is_real(z, value):
                     return VALLEY
-            if k == PASSES - 1 or (curvatures[0] > FLAT and not self._is_flat.any()):
+            if curvatures[0] > FLAT and not self._is_flat.any():
+                return ""
+            if k == PASSES - 1:
                 break
             # Each pass lengthens the flat directions, to measure them better.
             basis *= np.sqrt(size := max(FLAT * abs(f), NUDGE**2 * self._terms))
@@ -140,7 +144,8 @@ class Shape:
             H, g = size * np.eye(x.size), self._gradient(x)
             H[:flat] = self._differences(x, g, basis[:flat]) @ basis.T
             H[flat:, :flat] = H[:flat, flat:].T
-        return ""
+        # A direction stayed flat. Where digits cancel, that may be rounding and not a level floor.
+        return HIDDEN if curvatures[0] <= FLAT and self.cancelled_digits > 3 else ""
 
     def _poor_fit(self) -> str:
         """A fit's Jacobian shows the flat directions far more sharply than f can."""

@@ -62,6 +62,20 @@ def test_a_plateau_names_the_variable_that_no_longer_matters():
     assert trace.status == "stalled" and "no longer depends on x[" in trace.message
 
 
+def test_a_peak_that_the_start_does_not_reach_is_no_success_beside_a_baseline():
+    peak = MODELS["peak"][0]
+    y = peak([4, 6, 1], TIMES) + 1
+    problem = from_numpy(lambda p: np.sum((peak(p, TIMES) + p[3] - y) ** 2))
+    assert run(bfgs, problem, [20, 60, 0.3, 0]).status == "stalled"
+
+
+def test_a_curvature_that_rounding_hides_is_no_level_floor():
+    X, u = np.vander(np.linspace(1.7e9, 1.7e9 + 3600, 40), 5), np.linspace(-1, 1, 40)
+    for coefficients in np.random.default_rng(0).normal(size=(20, 5)):
+        trace = run(lbfgs, least_squares(X, 20 + np.polyval(3 * coefficients, u)), np.zeros(5))
+        assert trace.status != "converged" and "Centre and scale" in trace.message
+
+
 def uncentred_designs(rng):
     """X, and centred columns with the same span."""
     for n, digits in product([2, 5, 20, 40], [2, 4, 7]):

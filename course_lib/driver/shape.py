@@ -62,7 +62,9 @@ class Shape:
             return self._plateau() if self._is_inspected else ""
         if self.cancelled_digits > 10:  # then f is mostly rounding
             return HIDDEN
-        return self._plateau() or self._poor_fit() or ("" if self.saddle else self._valley())
+        if (cause := self._plateau() or self._poor_fit()) or self.saddle:
+            return cause
+        return self._straight_valley() or self._curved_valley()
 
     @cached_property
     def saddle(self) -> str:
@@ -99,7 +101,8 @@ class Shape:
             least, most = np.linalg.eigvalsh(H + H.T)[[0, -1]]
             return least > FLAT * most
         curvatures, axes = _principal_axes(self._hessian)
-        if not curvatures[0] > FLAT:
+        error = max_abs(axes @ (self._hessian - self._hessian.T) @ axes.T)  # of the differences
+        if not curvatures[0] > FLAT + error:
             return False
         slopes = axes @ (self._nudges * self.g)
         step = (slopes / curvatures) @ axes * self._nudges
@@ -120,7 +123,7 @@ class Shape:
                     return f"f no longer depends on x[{i}] there: try another start"
         return ""
 
-    def _valley(self) -> str:
+    def _straight_valley(self) -> str:
         """Newton's steps find a clearly lower f."""
         x, f, g, H, basis = self.x, self.f, self.g, self._hessian, np.diag(self._nudges)
         for k in range(PASSES):
@@ -147,13 +150,33 @@ class Shape:
         # A direction stayed flat. Where digits cancel, that may be rounding and not a level floor.
         return HIDDEN if curvatures[0] <= FLAT and self.cancelled_digits > 3 else ""
 
+    def _curved_valley(self) -> str:
+        """A step along a flat direction leaves a curved floor. Newton's steps lead back to it."""
+        curvatures, axes = _principal_axes(self._hessian)
+        if (is_steep := curvatures > FLAT).all():
+            return ""
+        steep, flat = axes[is_steep] * self._nudges, axes[~is_steep][:2] * self._nudges
+
+        def floor(z: Vector) -> tuple[float, Vector]:
+            for _ in range(6):
+                z = self._project(z - (steep @ self._gradient(z) / curvatures[is_steep]) @ steep)
+            return self._f(z), z
+
+        here = min(self.f, floor(self.x)[0])
+        for d, share in product(flat, [0.02, -0.02]):
+            f, z = floor(self.x + share * d / max_abs(d / self._sizes))
+            if self._matters(z - self.x, fall=here - f) and self._is_real(z, f):
+                return VALLEY
+        return ""
+
     def _poor_fit(self) -> str:
         """A fit's Jacobian shows the flat directions far more sharply than f can."""
         is_exact = not self.f > 1e-8 * self._f_at_origin > 0  # r is 0, at x or at the origin
         if is_exact or not hasattr(self._meter.original, "residuals"):
             return ""
         fit = Fit(self._meter.original, self.x).linearized()
-        return fit.lost_rank or (VALLEY if fit.offset > 1e-3 * fit.size else "")
+        can_fall = fit.offset > 1e-3 * fit.size and self._matters(fit.undamped_step, fit.offset**2)
+        return fit.lost_rank or (VALLEY if can_fall else "")
 
     def _matters(self, step: Vector, fall: float) -> bool:
         """Whether a step that lowers f by this much shows that x is not the answer.
@@ -163,7 +186,7 @@ class Shape:
         """
         if not fall > self._clear * abs(self.f):
             return False
-        if self._weights @ step**2 > 1000 * self._clear * (self._weights @ self._scales**2):
+        if self._weights @ step**2 > max(1e-6, self._clear) * (self._weights @ self._scales**2):
             return fall > 1e-24 * self._terms
         return fall > self._clear * abs(self._f_at_origin or min(self.f, 0)) > 0
 

@@ -62,6 +62,14 @@ def test_a_plateau_names_the_variable_that_no_longer_matters():
     assert trace.status == "stalled" and "no longer depends on x[" in trace.message
 
 
+def test_a_decay_that_fits_only_the_first_point_lies_in_a_curved_valley():
+    t = 100 * TIMES
+    y = 0.05 * np.exp(-t / 200) + 0.01
+    problem = from_numpy(lambda p: np.sum((p[0] * np.exp(-p[1] * t) + p[2] - y) ** 2))
+    trace = run(bfgs, problem, [(y[0] - y[1:].mean()) * np.exp(6.3), 0.63, y[1:].mean()])
+    assert trace.status != "converged" or trace.f[-1] < 1e-12
+
+
 def test_a_peak_that_the_start_does_not_reach_is_no_success_beside_a_baseline():
     peak = MODELS["peak"][0]
     y = peak([4, 6, 1], TIMES) + 1

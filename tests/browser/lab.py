@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from jupyter_server.serverapp import list_running_servers
 from nbformat import NotebookNode
 from playwright.sync_api import Locator, Page, sync_playwright
 
@@ -37,12 +38,9 @@ def browser_page(width: int = 1300, height: int = 1000) -> Iterator[Page]:
 @contextmanager
 def started_course(folder: Path, command: Sequence[str] = ()) -> Iterator[str]:
     """Run `course start` on folder/my course, with none of the user's settings. Give its URL."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     token = secrets.token_hex()
     command = command or [str(shutil.which("course", path=Path(sys.executable).parent))]
-    options = ["--no-browser", "--ip", "127.0.0.1", "--port", str(port), "--expose-app-in-browser"]
+    options = ["--no-browser", "--ip", "127.0.0.1", "--port", "0", "--expose-app-in-browser"]
     settings = {
         "JUPYTER_TOKEN": token,
         "JUPYTER_CONFIG_DIR": str(folder / "config"),
@@ -62,7 +60,7 @@ def started_course(folder: Path, command: Sequence[str] = ()) -> Iterator[str]:
         )
     try:
         deadline = time.monotonic() + SECONDS_TO_START
-        while b"is running at" not in log.read_bytes():
+        while not (port := _listening_port(folder / "runtime")):
             if server.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(log.read_text(encoding="utf-8", errors="replace"))
             time.sleep(0.2)
@@ -70,6 +68,15 @@ def started_course(folder: Path, command: Sequence[str] = ()) -> Iterator[str]:
     finally:
         server.terminate()
         server.wait(SECONDS_TO_START)
+
+
+def _listening_port(runtime: Path) -> int | None:
+    """Jupyter announces its address before it listens, so only a connection proves it ready."""
+    for server in list_running_servers(str(runtime)):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", server["port"])) == 0:
+                return server["port"]
+    return None
 
 
 def enter(page: Page, url: str) -> None:

@@ -10,6 +10,13 @@ from course_tools.sheets.handout import handout_note
 from course_tools.student.start import start
 from tests.browser.lab import started_course
 
+SLOW_TO_LISTEN = """
+import time
+from jupyter_server.serverapp import ServerApp
+
+ServerApp.start_ioloop = lambda app, start=ServerApp.start_ioloop: time.sleep(1) or start(app)
+"""
+
 
 @pytest.fixture
 def environment(tmp_path, monkeypatch):
@@ -27,6 +34,12 @@ def test_the_users_own_programs_keep_their_threads(environment, tmp_path):
     assert "OMP_NUM_THREADS" not in environment and "PYTHONSTARTUP" in environment
 
 
+def serves_the_welcome_notebook(url):
+    listing = url.replace("/?", f"/api/contents/{WELCOME}?content=0&")
+    with build_opener(ProxyHandler({})).open(listing) as response:
+        return json.load(response)["path"] == WELCOME
+
+
 @pytest.mark.parametrize("setting", ["ServerApp.root_dir", "NotebookApp.notebook_dir"])
 def test_the_course_opens_though_the_configuration_names_another_folder(tmp_path, setting):
     for folder in ("config", "elsewhere"):
@@ -36,9 +49,14 @@ def test_the_course_opens_though_the_configuration_names_another_folder(tmp_path
             f"c.{setting} = {str(tmp_path / 'elsewhere')!r}", encoding="utf-8"
         )
     with started_course(tmp_path) as url:
-        listing = url.replace("/?", f"/api/contents/{WELCOME}?content=0&")
-        with build_opener(ProxyHandler({})).open(listing) as response:
-            assert json.load(response)["path"] == WELCOME
+        assert serves_the_welcome_notebook(url)
+
+
+def test_the_browser_tests_wait_for_a_server_that_is_slow_to_listen(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config" / "jupyter_server_config.py").write_text(SLOW_TO_LISTEN, encoding="utf-8")
+    with started_course(tmp_path) as url:
+        assert serves_the_welcome_notebook(url)
 
 
 def test_a_handout_opens_on_its_note_with_the_courses_settings(environment, tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def reading(folder: Path) -> None:
         row(f"`read_csv`, {name}", partial(read_csv, other, "y"), peer)
 
 
-def contestants(X: Any, memory: int) -> tuple[Callable[[], Any], Callable[[], Any]]:
+def both_solvers(X: Any, memory: int) -> tuple[Callable[[], Any], Callable[[], Any]]:
     """Ours takes as many steps as it needs to reach the loss at which scikit-learn stops."""
     rng = np.random.default_rng(1)
     y = X @ rng.normal(size=X.shape[1]) + rng.logistic(size=X.shape[0]) > 0
@@ -68,7 +68,7 @@ def contestants(X: Any, memory: int) -> tuple[Callable[[], Any], Callable[[], An
 def classifying(n_rows: int, in_a_row: int, memory: int) -> None:
     """Both sides' steps vary threefold with the data, so a row adds up five data sets."""
     draw = partial(sparse.random_array, (n_rows, 50_000), density=in_a_row / 50_000, format="csr")
-    sides = zip(*(contestants(draw(rng=seed), memory) for seed in range(5)), strict=True)
+    sides = zip(*(both_solvers(draw(rng=seed), memory) for seed in range(5)), strict=True)
     name = f"`lbfgs(memory={memory})`, logistic, {n_rows:,} rows of {in_a_row} non-zeros"
     row(name, *(partial(call_each, side) for side in sides))
 

@@ -113,9 +113,8 @@ def _resolved(derivative: Function, f: Function, x: Any) -> tuple[Any, Any]:
                 return y, np.where(np.isnan(plain), result, plain)[()]
             near, _ = dropping(here + eps**0.75 * direction)
             # The root of a rounding error, as in distances by a Gram matrix, has few digits.
-            is_limit = abs(near - result) <= abs(far - result) / 2 + (1e-7 + 100 * eps) * abs(
-                result
-            )
+            rounding = (1e-7 + 100 * eps) * abs(result)
+            is_limit = abs(near - result) <= abs(far - result) / 2 + rounding
             return y, np.where(np.isnan(plain) & is_limit, result, plain)[()]
     return y, plain
 

@@ -77,9 +77,9 @@ class Shape:
         least = self._clear * self._terms + 1e-13 * abs(self.f)
         for i, share in product(downward, 10.0 ** np.arange(-3, 8)):
             length = share / NUDGE / max_abs(axes[i])
-            d, forecast = length * axes[i] * self._nudges, -curvatures[i] * length**2 / 2
+            d, predicted = length * axes[i] * self._nudges, -curvatures[i] * length**2 / 2
             ends = sorted(self._f(self._project(z)) for z in (self.x + d, self.x - d))
-            if ends[1] <= self.f and self.f - ends[0] > forecast / 4 > least:
+            if ends[1] <= self.f and self.f - ends[0] > predicted / 4 > least:
                 kind = "a maximum" if curvatures[-1] < 0 else "a saddle"
                 kind = "a saddle or a maximum" if abs(curvatures[-1]) <= level else kind
                 return f"to {kind}: try another start"

@@ -18,7 +18,7 @@ class DampedFit(Fit):
     def visible_damping(self, D: Vector, damping: float) -> float:
         """λ, lowered until the step gains enough to show in f. A narrow valley needs a tiny λ."""
         wanted = min(1e-8 * self.f + 100 * self._noise, self.offset * self.offset / 4)
-        while damping > 1e-300 and self._forecast(self._step(D, damping)) < wanted:
+        while damping > 1e-300 and self._predicted_fall(self._step(D, damping)) < wanted:
             damping /= 100
         return damping
 
@@ -32,14 +32,14 @@ class DampedFit(Fit):
         return self if self._is_stuck else self.at(z)
 
     def gain_ratio(self, trial: Self) -> float:
-        """The fall in f over the forecast fall. A trial with a positive ratio is linearized."""
+        """The fall in f over the predicted fall. A trial with a positive ratio is linearized."""
         if trial is self:
             return 0.5  # so that the method reports x once more, with all that can be had
-        fall, forecast = self.f - trial.f, self._forecast(trial.x - self.x)
-        if fall > self._noise and forecast > 0:
-            return fall / forecast if trial.linearized().is_finite else 0.0
+        fall, predicted = self.f - trial.f, self._predicted_fall(trial.x - self.x)
+        if fall > self._noise and predicted > 0:
+            return fall / predicted if trial.linearized().is_finite else 0.0
         # Where rounding hides the fall, the offset still shows progress.
-        is_level = max(abs(fall), forecast) <= 1e-12 * self.f + 10 * self._noise
+        is_level = max(abs(fall), predicted) <= 1e-12 * self.f + 10 * self._noise
         return float(
             is_level and trial.linearized().is_finite and trial.offset < 0.99 * self.offset
         )
@@ -50,7 +50,7 @@ class DampedFit(Fit):
             self._last_step = damping, d * self.free
         return self._last_step[1]
 
-    def _forecast(self, d: Vector) -> float:
+    def _predicted_fall(self, d: Vector) -> float:
         Rd = self.R @ d
         return -(self.c + Rd / 2) @ Rd
 

@@ -1,8 +1,12 @@
 import gc
 import os
+import secrets
+import tempfile
 import warnings
 
+import nbval.kernel
 from hypothesis import settings
+from jupyter_client import KernelManager
 
 pytest_plugins = ["tests.course.second_pass.plugin"]
 
@@ -12,6 +16,16 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def kernel_without_ports(**options):
+    """Jupyter frees a kernel's ports before the kernel binds them: another worker may take one."""
+    address = os.path.join(tempfile.gettempdir(), f"kernel-{secrets.token_hex(4)}")
+    return KernelManager(transport="ipc", ip=address, **options)
+
+
+if os.name == "posix":
+    nbval.kernel.KernelManager = kernel_without_ports
 
 
 def pytest_runtest_setup(item):

@@ -17,25 +17,35 @@ class TimeIsUp(KeyboardInterrupt):
 
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
-    """Raise TimeIsUp in the block once it has computed for this long, or waited far longer."""
+    """Raise TimeIsUp in the block each time it has computed for this long, or waited far longer.
+
+    Once is not enough: a bare `except:` swallows the exception, and so does any finalizer.
+    """
     if seconds is None:
         yield
         return
-    thread, started = ctypes.c_ulong(threading.get_ident()), time.process_time()
-    finished = threading.Event()
+    thread = ctypes.c_ulong(threading.get_ident())
+    # Not an Event: TimeIsUp could cut `Event.set` short, and the interrupts would never end.
+    running = threading.Lock()
+    running.acquire()
 
-    def watch() -> None:
-        left, deadline = seconds, time.monotonic() + CLOCK_FACTOR * seconds
-        while not finished.wait(max(left, 0.01)):
-            left = min(seconds - (time.process_time() - started), deadline - time.monotonic())
-            if left <= 0:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimeIsUp))
-                return
+    def ends_within(limit: float) -> bool:
+        cpu_end, clock_end = time.process_time() + limit, time.monotonic() + CLOCK_FACTOR * limit
+        while (left := min(cpu_end - time.process_time(), clock_end - time.monotonic())) > 0:
+            if running.acquire(timeout=max(left, 0.01)):
+                return True
+        return not running.locked()
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    def watch(limit: float) -> None:
+        while not ends_within(limit):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimeIsUp))
+            limit = max(limit, 1)  # time to handle the exception
+
+    watcher = threading.Thread(target=watch, args=[seconds], daemon=True)
     try:
+        watcher.start()
         yield
     finally:
-        finished.set()
-        watcher.join()
+        running.release()
+        if watcher.is_alive():
+            watcher.join()

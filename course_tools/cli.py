@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from course_tools.grading.scoring.conditions import Conditions
 from course_tools.materials import CourseError
@@ -78,27 +79,16 @@ def _run(args: argparse.Namespace, lab_options: list[str]) -> int:
         case "assign":
             from course_tools.grading.assign import assign
 
-            conditions = Conditions(args.timeout, args.memory, args.data)
-            assign(args.sheets, args.out, conditions, written=args.written)
+            assign(args.sheets, args.out, _conditions(args), written=args.written)
         case "grade":
             from course_tools.grading.grade import Options, grade
 
-            options = Options(
-                **{field.name: getattr(args, field.name) for field in fields(Options)}
-            )
-            grade(
-                args.submissions,
-                args.out,
-                Conditions(args.timeout, args.memory, args.data),
-                options,
-            )
+            options = _filled(Options, args)
+            grade(args.submissions, args.out, _conditions(args), options)
         case "exam":
             from course_tools.exams.exam import Request, exam
 
-            request = Request(
-                **{field.name: getattr(args, field.name) for field in fields(Request)}
-            )
-            print(exam(request, args.out))
+            print(exam(_filled(Request, args), args.out))
         case "site":
             from course_tools.book.site import build_site
 
@@ -118,6 +108,15 @@ def _run(args: argparse.Namespace, lab_options: list[str]) -> int:
 
             build(args.notebooks)
     return 0
+
+
+def _conditions(args: argparse.Namespace) -> Conditions:
+    return Conditions(args.timeout, args.memory, args.data)
+
+
+def _filled(record: Any, args: argparse.Namespace) -> Any:
+    """A dataclass whose fields are the arguments of the same names."""
+    return record(**{field.name: getattr(args, field.name) for field in fields(record)})
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -15,8 +15,8 @@ from course_lib.display.still import without_note
 
 EXPLORER_SCRIPT = "explorer.js"
 NOT_LIVE = (
-    'A still picture. To get its controls, <a href="../index.html#run-the-course">run the '
-    "lesson on your computer</a>."
+    '<p class="aside">A still picture. To get its controls, '
+    '<a href="../index.html#run-the-course">run the lesson on your computer</a>.</p>'
 )
 
 
@@ -24,9 +24,18 @@ def is_explorer(output: NotebookNode) -> bool:
     return "note_rows" in output.get("metadata", {}).get("image/png", {})
 
 
+def is_folded(cell: NotebookNode) -> bool:
+    return bool(cell.metadata.get("jupyter", {}).get("source_hidden"))
+
+
 def explorer_folder(notebook: Path, cell: NotebookNode) -> str:
     """Where an explorer's pictures go, from the book's root."""
     return f"_explorers/{notebook.stem}/{cell.id}"
+
+
+def explorer_script(folder: str) -> str:
+    """It puts the controls and the live picture in the place of the elements beside it."""
+    return f'<script defer src="../{quote(folder)}/{EXPLORER_SCRIPT}"></script>'
 
 
 def raw_html(html: str) -> str:
@@ -44,7 +53,7 @@ def prose(text: str) -> str:
 
 def code(cell: NotebookNode) -> str:
     """The cell's code. A folded cell's first comment is the fold's label."""
-    if not cell.metadata.get("jupyter", {}).get("source_hidden"):
+    if not is_folded(cell):
         return _fenced("python", cell.source)
     first, _, rest = cell.source.partition("\n")
     label, source = (first.lstrip("# "), rest) if first.startswith("#") else ("Code", cell.source)
@@ -60,19 +69,24 @@ def stored_output(output: NotebookNode, book: Path, live_folder: str | None) -> 
         figure = _figure(output, book)
         if not is_explorer(output):
             return raw_html(figure)
-        # The script puts the controls and the live picture in the place of these two.
-        parts = [figure, f'<p class="aside">{NOT_LIVE}</p>']
-        if live_folder:
-            parts.append(f'<script defer src="../{quote(live_folder)}/{EXPLORER_SCRIPT}"></script>')
-        return raw_html(f'<div class="explorer">{"".join(parts)}</div>')
+        script = explorer_script(live_folder) if live_folder else ""
+        return raw_html(f'<div class="explorer">{figure}{NOT_LIVE}{script}</div>')
     if "text/html" in data:
         return raw_html(f'<div class="output">{data["text/html"]}</div>')
+    return as_markdown(output) or raw_html(f'<pre class="output">{escape(as_text(output))}</pre>')
+
+
+def as_markdown(output: NotebookNode) -> str:
+    """The output's formula or Markdown, if it has either."""
+    data = output.get("data", {})
     if "text/latex" in data:
         return f"$${data['text/latex'].strip().strip('$')}$$"
-    if "text/markdown" in data:
-        return str(data["text/markdown"])
-    text = output.get("text") or data.get("text/plain") or output.get("evalue", "")
-    return raw_html(f'<pre class="output">{escape(text.rstrip())}</pre>')
+    return data.get("text/markdown", "")
+
+
+def as_text(output: NotebookNode) -> str:
+    shown = output.get("data", {}).get("text/plain")
+    return (output.get("text") or shown or output.get("evalue", "")).rstrip()
 
 
 def _figure(output: NotebookNode, book: Path) -> str:

@@ -6,6 +6,8 @@ import re
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
+from course_tools.book.cells import is_folded
+
 # The condition lets the notebook also run where the course is installed, as in grading.
 INSTALL = """\
 # @title Install the course
@@ -31,7 +33,7 @@ def for_colab(notebook: NotebookNode, source: str) -> NotebookNode:
             cell.source = CODE_OR_LINK.sub(_link_on_colab, cell.source)
         elif cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
-            if cell.metadata.get("jupyter", {}).get("source_hidden"):
+            if is_folded(cell):
                 _fold(cell)
     form = {"id": "colab-install", "cellView": "form"}
     install = new_code_cell(INSTALL.format(source=source), id="colab-install", metadata=form)

@@ -18,7 +18,7 @@ MOST_KERNELS = 4
 
 
 def record_explorers(paths: list[Path], book: Path) -> None:
-    notebooks = {path: read_notebook(path) for path in paths if path.suffix == ".ipynb"}
+    notebooks = {path: read_notebook(path) for path in paths}
     counts = {path: sum(map(_has_explorer, notebooks[path].cells)) for path in notebooks}
     share = 1 / max(EXPLORERS, sum(counts.values()))
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_KERNELS))

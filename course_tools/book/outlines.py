@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from course_tools.materials import CourseError, course_files
+from course_tools.materials import CourseError, course_files, lesson_numbered
 from course_tools.notebook_files import read_notebook
 
 HEADING = re.compile(r"##? +(?P<title>.+?)(?: +\((?P<minutes>\d+) min\))? *")
@@ -40,14 +40,7 @@ class Slide:
 
 def course_outlines(number: str = "") -> list[Path]:
     """The course's own outlines, or those of the lesson with this number."""
-    return [path for path in course_files("slides") if path.match(f"{number}*.md")]
-
-
-def lesson_numbered(number: str) -> Path | None:
-    for path in course_files("notebooks"):
-        if path.name.startswith(f"{number}_") and path.suffix == ".ipynb":
-            return path
-    return None
+    return course_files("slides", f"{number}*.md")
 
 
 def read_outline(path: Path) -> list[Slide]:

@@ -52,7 +52,7 @@ def build_site(
         # Before the slow part, so that a fault in the text shows at once.
         _run_sphinx(source, book, Path(scratch, "doctrees"))
         if not still:
-            record_explorers(course_files("notebooks"), book)
+            record_explorers(course_files("notebooks", "*.ipynb"), book)
         shutil.copytree(book, out, dirs_exist_ok=True)
     print(f"Wrote the book. Its first page is {out / 'index.html'}.")
     if pdf:
@@ -60,7 +60,7 @@ def build_site(
 
         write_pdfs(out, parts)
     if not repository:
-        print("It does not say where the course can be cloned. To add that, give --repository.")
+        print("The book does not say where to get the course. To add that, give --repository.")
 
 
 def _parts(solutions: bool) -> dict[str, list[Path]]:
@@ -72,14 +72,10 @@ def _parts(solutions: bool) -> dict[str, list[Path]]:
         "The core course": [path for path in lessons if path.name < FIRST_FURTHER_LESSON],
         "Going further": [path for path in lessons if path.name >= FIRST_FURTHER_LESSON],
         "Reference": reference + manual,
-        "Exercises": _notebooks("exercises"),
-        "Solutions": _notebooks("solutions") if solutions else [],
+        "Exercises": course_files("exercises", "*.ipynb"),
+        "Solutions": course_files("solutions", "*.ipynb") if solutions else [],
     }
     return {caption: paths for caption, paths in parts.items() if paths}
-
-
-def _notebooks(folder: str) -> list[Path]:
-    return [path for path in course_files(folder) if path.suffix == ".ipynb"]
 
 
 def _write_pages(

@@ -8,7 +8,6 @@ from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
-from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -25,6 +24,7 @@ from course_tools.materials import CourseError
 
 THEME = Path(__file__).with_name("slide_theme")
 SIGNATURE = b'<meta name="generator" content="course slides">'
+NOT_LIVE = '<p class="aside">A still picture. To get its controls, <a>run the lesson</a>.</p>'
 PUNCTUATED_FORMULA = re.compile(r'\(?<span class="math inline">[^<]*</span>[.,;:?)]+')
 LESSON_LINK = re.compile(r"\[((?:[^\[\]$]|\$[^$]+\$)+)\]\([\w./-]+\.(?:ipynb|md)(?:#[^)\s]*)?\)")
 
@@ -60,12 +60,12 @@ class Deck:
     """One outline's page. Its figures are written into `book`, where the lesson's page has them."""
 
     def __init__(self, outline: Path, book: Path, live: bool) -> None:
-        self.name, self.slides = outline.stem, read_outline(outline)
-        self.book, self.live = book, live
+        self.slides, self.book, self.live = read_outline(outline), book, live
+        self.title = f"{outline.stem} · {self.slides[0].title}"
 
     def html(self) -> str:
         return Template((THEME / "deck.html").read_text(encoding="utf-8")).substitute(
-            title=escape(f"{self.name} · {self.slides[0].title}"),
+            title=escape(self.title),
             scripts='<script src="../_static/explorers.js"></script>' if self.live else "",
             slides="\n".join(map(self._slide, range(len(self.slides)))),
         )
@@ -73,11 +73,11 @@ class Deck:
     def _slide(self, index: int) -> str:
         slide, start = self.slides[index], sum(slide.minutes for slide in self.slides[:index])
         rows = [_div("row", "".join(map(self._column, row))) for row in slide.rows]
-        tag, lecture = "h2" if index else "h1", f"{self.name} · {self.slides[0].title}"
+        tag = "h2" if index else "h1"
         return (
             f'<section data-timing="{60 * slide.minutes}"><div class="slide">\n'
             f"<{tag}>{MARKDOWN.renderInline(slide.title)}</{tag}>\n{''.join(rows)}"
-            f"<footer><span>{MARKDOWN.renderInline(lecture)}</span>{index + 1}</footer></div>\n"
+            f"<footer><span>{MARKDOWN.renderInline(self.title)}</span>{index + 1}</footer></div>\n"
             f'<aside class="notes"><p><b>Minute {start} to {start + slide.minutes}</b></p>\n'
             f"{_notes(slide)}</aside></section>"
         )
@@ -99,7 +99,7 @@ class Deck:
         if part not in ("", "output"):
             return _code(cell.source if part == "code" else code_excerpt(cell.source, part))
         outputs = "".join(self._output(output, reference) for output in cell.outputs)
-        if not part and not cell.metadata.get("jupyter", {}).get("source_hidden"):
+        if not part and not cells.is_folded(cell):
             return _code(cell.source) + outputs
         if not outputs:
             raise CourseError("the cell has no output.")
@@ -111,18 +111,14 @@ class Deck:
             image = f"<img {cells.saved_picture(output, self.book)[1]}>"
             if not cells.is_explorer(output):
                 return _div("picture", image)
-            live = (
-                '<p class="aside">A still picture. To get its controls, <a>run the lesson</a>.</p>'
-            )
-            if self.live:
-                folder = quote(cells.explorer_folder(reference.lesson, reference.cell))
-                live += f'<script defer src="../{folder}/{cells.EXPLORER_SCRIPT}"></script>'
+            folder = cells.explorer_folder(reference.lesson, reference.cell)
+            live = NOT_LIVE + (cells.explorer_script(folder) if self.live else "")
             return _div("picture", f'{image}<div class="explorer" data-prevent-swipe>{live}</div>')
         if "text/html" in data:
             return _div("output", data["text/html"])
-        if "text/latex" in data:
-            return _markdown(f"$${data['text/latex'].strip().strip('$')}$$")
-        text = (output.get("text") or data.get("text/plain", "")).rstrip()
+        if markdown := cells.as_markdown(output):
+            return _markdown(markdown)
+        text = cells.as_text(output)
         return _listing("output", text, escape(text))
 
 

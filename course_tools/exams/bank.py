@@ -14,7 +14,7 @@ from course_tools.materials import CourseError, course_files
 
 def bank_files() -> dict[str, Path]:
     """The course's files of questions, by the number of their lesson."""
-    return {path.name[:2]: path for path in course_files("questions") if path.suffix == ".py"}
+    return {path.name[:2]: path for path in course_files("questions", "*.py")}
 
 
 def load(path: Path) -> list[Question]:
@@ -51,8 +51,8 @@ def blamed_on(file: str, what: str = "") -> Iterator[None]:
 
 def link(question: Question) -> str:
     """The place that teaches it, from within notebooks/."""
-    (name,) = (p.name for p in course_files("notebooks") if p.match(f"{question.lesson}_*.ipynb"))
-    return f"{name}#cell-id={question.cell}"
+    (lesson,) = course_files("notebooks", f"{question.lesson}_*.ipynb")
+    return f"{lesson.name}#cell-id={question.cell}"
 
 
 def lessons_in(text: str) -> list[str]:

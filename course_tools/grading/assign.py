@@ -85,7 +85,7 @@ def _lessons(sheets: Sequence[Sheet]) -> Iterator[Path]:
     for sheet in sheets:
         texts = [part.blank.source for part in sheet.parts if sheet.is_private]
         wanted |= {posixpath.basename(m[2]) for text in texts for m in LOCAL_LINK.finditer(text)}
-    return (p for p in course_files("notebooks") if p.name in wanted and p.suffix == ".ipynb")
+    return (p for p in course_files("notebooks", "*.ipynb") if p.name in wanted)
 
 
 def _try_blank(sheet: Sheet, marker: Marker) -> None:

@@ -115,6 +115,15 @@ def test_a_missing_browser_is_reported_before_the_build(
     assert "Install Google Chrome" in said.err and not said.out and not (tmp_path / "book").exists()
 
 
+def test_a_slide_shows_an_output_in_markdown(small_course, tmp_path):
+    data = {"text/markdown": "It **converges**.", "text/plain": "<Markdown object>"}
+    cell = new_code_cell("report()", id="report", outputs=[new_output("display_data", data)])
+    write_lesson(small_course, cell)
+    (outline := tmp_path / "02-mine.md").write_text("# A\n@report output", encoding="utf-8")
+    assert main(["slides", str(outline), "--out", str(tmp_path)]) == 0
+    assert "It <strong>converges</strong>." in text_of(tmp_path / "slides" / "02-mine.html")
+
+
 def test_a_lesson_links_to_its_decks(small_course, tmp_path):
     write_lesson(small_course, new_markdown_cell("It is convex. It is smooth.", id="fact"))
     (small_course / "slides").mkdir()

@@ -24,7 +24,7 @@ class Catalogue:
     def __init__(self, chosen: Sequence[Sheet]) -> None:
         by_name = {sheet.name: sheet for sheet in [*course_sheets(), *chosen]}
         self._sheets = {sheet: _as_handed_out(sheet) for sheet in by_name.values()}
-        lessons = [path for path in course_files("notebooks") if path.suffix == ".ipynb"]
+        lessons = course_files("notebooks", "*.ipynb")
         self._lessons = [parse_notebook(path.read_bytes()).cells for path in lessons]
         self._names = {name for cells in self._sheets.values() for c in cells for name in c.names}
 

@@ -15,6 +15,7 @@ EXTRA_OF_MODULE = {
     "nbgrader": "instructor",
     "chardet": "instructor",
     "nh3": "instructor",
+    "pillow_heif": "instructor",
     "sphinx": "site",
     "myst_parser": "site",
     "playwright": "site",

@@ -48,7 +48,7 @@ def read_outline(path: Path) -> list[Slide]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise CourseError(f"{path} is not a text file in UTF-8.") from error
-    if not "".join(lines).lstrip().startswith("# "):
+    if not re.match(r"# +\S", next(filter(str.strip, lines), "")):
         raise CourseError(f"{path} must start with the lecture's title: `# Title`.")
     slides: list[Slide] = []
     column: Column = []
@@ -75,6 +75,8 @@ def read_outline(path: Path) -> list[Slide]:
             column[-1] += f"\n{line}"
         elif line.strip():
             column.append(line)
+    if in_code:
+        raise CourseError(f"{path}, slide {len(slides)}: a block of code has no closing ```.")
     return slides
 
 

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -61,3 +63,13 @@ def test_building_twice_gives_the_same_bytes(tmp_path):
     assert main(["build", str(path)]) == 0
     assert path.read_bytes() == first
     assert b"image/png" in first and b"widget" not in first and b"from-course-lib" in first
+
+
+def test_an_instructor_extra_from_an_earlier_release_is_reported(tmp_path):
+    """Version 0.2.0 did not install pillow-heif."""
+    program = (
+        "import sys; sys.modules['pillow_heif'] = None\n"
+        "from course_tools.cli import main; main(['grade', 'class.zip', '--out', 'results'])"
+    )
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert b"needs the `instructor` extra" in run.stderr and b"Traceback" not in run.stderr

@@ -89,6 +89,19 @@ def test_a_faulty_reference_is_named_and_nothing_is_written(tmp_path, capsys, li
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" # Title", "must start with the lecture's title"),
+        ("\n # Title\n## Slide", "must start with the lecture's title"),
+        ("# Title\n## Code\n```\nx = 1\n## Next", "slide 2: a block of code has no closing"),
+    ],
+)
+def test_an_outline_that_would_lose_a_slide_is_refused(tmp_path, capsys, text, cause):
+    assert build(tmp_path, text) == 1
+    assert cause in capsys.readouterr().err
+
+
 def test_an_outline_is_built_again_but_another_file_is_not_written_over(tmp_path, capsys):
     page = tmp_path / "out" / "slides" / "05-mine.html"
     assert build(tmp_path, "# First") == 0

@@ -94,10 +94,10 @@ def verdict_on(exercise: Exercise, namespace: Mapping[str, Any], log: CellLog) -
         return verdict
     headline, *details = verdict.message.splitlines()
     details = [line for line in details if not line.startswith("at  ")]
-    # The edit is a fact. Its name is not certain, since another slip may have the same effect.
+    # The edit is a fact. Its name is not certain, since another mistake may have the same effect.
     lines = [headline, *details, f"at        {repair.line}"]
     lines.append("          With one small change there, your answer passes. It may be this:")
-    lines.append(f"slip      {repair.advice}")
+    lines.append(f"mistake   {repair.advice}")
     return replace(verdict, message="\n".join(lines), mistake=repair.label)
 
 
@@ -116,7 +116,7 @@ def _repair(
     def is_credible(rank: int, label: str) -> bool:
         if ".form(" in exercise.check:
             return rank <= 1 and label in SLIPS_IN_A_VALUE
-        # Where a property is asked for, many edits give some other right answer, and show no slip.
+        # Where a property is asked for, many edits give some other right answer, and show nothing.
         is_exact = ".gives(" in exercise.check and re.search(r"\n(got|at|loop) ", failure.message)
         return rank <= 1 or bool(is_exact)
 

@@ -1,4 +1,4 @@
-"""Two steps for nbgrader: one makes its release a handout, and one mends what is handed in."""
+"""Two steps for nbgrader: one makes its release a handout, and one restores what is handed in."""
 
 from pathlib import Path
 from typing import Any

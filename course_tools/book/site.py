@@ -19,7 +19,7 @@ from course_tools.materials import CourseError, course_files, course_root
 from course_tools.printing import find_browser
 
 THEME_FILES = Path(__file__).with_name("site_theme")
-FIRST_FURTHER_LESSON = "17"
+SECOND_PART = "17"  # its first lesson
 
 
 def build_site(
@@ -69,8 +69,8 @@ def _parts(solutions: bool) -> dict[str, list[Path]]:
     reference = sorted(set(pages) - set(lessons), key=lambda path: (path.suffix, path.name))
     manual = [path for path in course_files("docs") if path.name in ("library.md", "recipes.md")]
     parts = {
-        "The core course": [path for path in lessons if path.name < FIRST_FURTHER_LESSON],
-        "Going further": [path for path in lessons if path.name >= FIRST_FURTHER_LESSON],
+        "The first part": [path for path in lessons if path.name < SECOND_PART],
+        "The second part": [path for path in lessons if path.name >= SECOND_PART],
         "Reference": reference + manual,
         "Exercises": course_files("exercises", "*.ipynb"),
         "Solutions": course_files("solutions", "*.ipynb") if solutions else [],

@@ -49,7 +49,7 @@ class Entry:
 
 
 class MarksFile:
-    """`entries` has the rows that this run can use, and `faults` those that must be mended."""
+    """`entries` has the rows that this run can use, and `faults` those that must be fixed."""
 
     def __init__(
         self, path: Path, results: Mapping[Student, Sequence[Result]], assignment: Assignment
@@ -178,6 +178,6 @@ def _called(task: Task, name: str) -> list[Part | None]:
 
 
 def _is_the_courses(exercise: str) -> bool:
-    """Whether the row may be left from another week's sheet, and is no slip of the hand."""
+    """Whether the row may be left from another week's sheet, and is no typing mistake."""
     sheets = [sheet for sheet in course_sheets() if sheet.name[:2] == exercise[:2]]
     return any(_called(Task(s, tuple(s.written)), exercise.casefold()) for s in sheets)

@@ -41,11 +41,11 @@ class MarkBook:
         files = [self._main, *others]
         faults = [fault for file in files for fault in file.faults]
         for stray in marks_files(self._folder / MARKING):
-            faults.append(f"{stray} belongs in {self._folder}, since {MARKING} is written anew.")
-        if faults:
-            raise CourseError(
-                "\n".join([*faults, "Mend it, and grade again. Nothing was changed."])
+            faults.append(
+                f"{stray} belongs in {self._folder}, since {MARKING} is replaced at each run."
             )
+        if faults:
+            raise CourseError("\n".join([*faults, "Fix it, and grade again. Nothing was changed."]))
         self.notes = [note for file in files for note in file.notes]
         self.notes += [
             f'{other.name} was not read. If it holds marks, save it as "CSV UTF-8".'
@@ -123,7 +123,7 @@ class MarkBook:
             on_page = any(problem.part is part for problem in task.written)
             result.notes.append(
                 f"The marks for {name} conflict, so none counts: {marks}. Keep one of them"
-                + (", or settle it on the marking page." if on_page else ".")
+                + (", or choose the mark on the marking page." if on_page else ".")
             )
         elif older := "; ".join(str(e) for e in given if e.mark.points != mark.points):
             self.notes.append(
@@ -175,13 +175,13 @@ class MarkBook:
         entries[:] = [replace(e, version=self._version_marked(e, result, version)) for e in entries]
         given = [entry for entry in standing(entries) if entry.mark.points is not None]
         if given and version not in [entry.version for entry in given]:
-            cure = (
+            remedy = (
                 "clear its `version`" if self._is_main(given[0]) else f"set `version` to {version}"
             )
             result.notes.append(
                 f"The answer to {exercise_name(*answer[1:])} has changed since you marked it. "
                 f"Confirm the mark on the marking page, or check row {given[0].number} of "
-                f"{given[0].file} and {cure}."
+                f"{given[0].file} and {remedy}."
             )
 
     def _version_marked(self, entry: Entry, result: Result, version: str) -> str:

@@ -118,7 +118,7 @@ def write_gradebook(
     if replaced:
         yield f"  Marks that were there have changed: {'; '.join(replaced)}."
     if empty:
-        yield f"  Left empty until you have marked or settled them: {', '.join(empty.values())}."
+        yield f"  Left empty, since their marks are not final: {', '.join(empty.values())}."
 
 
 def _write(roster: Roster, path: Path) -> None:

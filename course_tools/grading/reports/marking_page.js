@@ -237,7 +237,7 @@ function save() {
   if (!marker || bad) {
     if (bad) visit(bad);
     else byId("marker").focus();
-    return say(`Nothing was saved. First ${bad ? "mend this mark" : "type your name"}.`, true);
+    return say(`Nothing was saved. First ${bad ? "correct this mark" : "type your name"}.`, true);
   }
   // All of the marker's entries, so that this file can take the place of their earlier one.
   const read = [...answers.flatMap(answer => answer.entries), ...data.absent].filter(isMine);

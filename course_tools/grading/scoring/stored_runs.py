@@ -77,6 +77,6 @@ def _contents(root: Path) -> Iterator[tuple[str, str]]:
 
 
 def _installed() -> list[str]:
-    """Each package's name and version. Installing a missing one may mend a submission."""
+    """Each package's name and version. Installing a missing one may fix a submission."""
     folders = [Path(folder) for folder in sys.path if folder.endswith("-packages")]
     return sorted(p.name for f in folders for p in f.glob("*") if p.name != "__pycache__")

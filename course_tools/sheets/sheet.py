@@ -19,6 +19,11 @@ from course_tools.sheets.fixed_values import value_answers, without_fixed_values
 
 # For each cell of the blank sheets of version 0.1.0, by its id, the digest of its text.
 FIRST_RELEASE = json.loads(Path(__file__).with_name("first_release.json").read_bytes())
+# The same for each later release, by its number. Old wording must not pass for a student's work.
+LATER_RELEASES = {
+    path.stem.removeprefix("release_"): json.loads(path.read_bytes())
+    for path in Path(__file__).parent.glob("release_*.json")
+}
 
 
 class Role(Enum):
@@ -51,8 +56,12 @@ class Part:
 
     def is_same(self, cell: Cell) -> bool:
         """Whether the cell reads as this one did when it was handed out, in any version."""
-        released = FIRST_RELEASE.get(self.name) if self.blank.names else None
-        return cell.text in self._texts or cell.digest == released
+        return cell.text in self._texts or cell.digest in self._released
+
+    @cached_property
+    def _released(self) -> set[str | None]:
+        releases = [FIRST_RELEASE, *LATER_RELEASES.values()] if self.blank.names else []
+        return {digests.get(self.name) for digests in releases}
 
     @cached_property
     def _texts(self) -> set[str]:
@@ -164,6 +173,7 @@ class Sheet:
             p.exercise in added and (p.name in names or p.blank.text in texts) for p in named
         )
         outdated = {FIRST_RELEASE.get(p.name) for p in named} - {p.blank.digest for p in named}
+        outdated -= {later.get(p.name) for later in LATER_RELEASES.values() for p in named}
         is_old = not self.is_private and any(cell.digest in outdated for cell in cells)
         return old if is_old and not is_new else self.checks
 

@@ -19,6 +19,8 @@ from course_tools.student.merge import merge
 from course_tools.student.record import RECORD, Versions
 
 RELEASE_0_1_0 = Path(__file__).with_name("release_0_1_0")
+# Its copy/ is what `course copy` wrote, cut down to two notebooks without outputs.
+RELEASE_0_2_0 = Path(__file__).with_name("release_0_2_0")
 LESSON, SHEET = "notebooks/01_a.ipynb", "exercises/01_a.ipynb"
 EARLIER = "exercises/01_a.before-update.ipynb"
 
@@ -249,12 +251,16 @@ def test_a_handout_gets_no_solutions(mine, mark):
     assert main(["copy", str(mine)]) == 0 and contents(mine) == before
 
 
-@pytest.mark.parametrize("brought_in", [False, True])
-def test_a_copy_from_version_0_1_0_follows(mine, brought_in):
+@pytest.mark.parametrize(
+    ("released", "brought_in"),
+    [(RELEASE_0_1_0, False), (RELEASE_0_1_0, True), (RELEASE_0_2_0 / "copy", False)],
+    ids=["0.1.0", "0.1.0 into a new copy", "0.2.0"],
+)
+def test_a_copy_from_an_earlier_release_follows(mine, released, brought_in):
     sheet, lesson = "exercises/02_gradient_descent.ipynb", "notebooks/00_welcome.ipynb"
     if brought_in:
         assert main(["copy", str(mine)]) == 0
-    shutil.copytree(RELEASE_0_1_0, mine, dirs_exist_ok=True)
+    shutil.copytree(released, mine, dirs_exist_ok=True)
     run_and_save(mine / lesson)
     write_in(mine / sheet, "02-limit-answer", "rate_limit = 2 / largest")
     edit(mine / sheet, lambda cells, _: cells.insert(3, new_code_cell("largest = 8")))
@@ -266,6 +272,17 @@ def test_a_copy_from_version_0_1_0_follows(mine, brought_in):
         answered = cell.id == "02-limit-answer"
         expected += ["largest = 8", "rate_limit = 2 / largest"] if answered else [cell.source]
     assert sources(mine / sheet) == expected
+
+
+@pytest.mark.parametrize("released", [RELEASE_0_1_0, RELEASE_0_2_0 / "copy"], ids=["0.1", "0.2"])
+def test_an_edited_lesson_and_an_own_file_from_an_earlier_release_stay(mine, released):
+    shutil.copytree(released, mine)
+    lesson, own = mine / "notebooks/00_welcome.ipynb", mine / "exercises/notes.txt"
+    edit(lesson, lambda cells, _: cells[0].update(source="my experiment"))
+    own.write_bytes(b"my notes")
+    before = lesson.read_bytes(), own.read_bytes()
+    assert main(["copy", str(mine)]) == 0
+    assert (lesson.read_bytes(), own.read_bytes()) == before
 
 
 @given(st.data())

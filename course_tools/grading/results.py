@@ -73,8 +73,8 @@ class Attachment:
     digest: str
     kind: str  # "pdf", "photo", or nothing if it is not shown
     read: Callable[[], bytes]
-    in_first_attempt: bool = True
-    in_last_attempt: bool = True
+    in_first_attempt: bool
+    in_last_attempt: bool
 
 
 @dataclass(eq=False)

@@ -34,8 +34,10 @@ def chosen_folder(named: Path | None) -> Path:
     """The folder that a command works on. Inside a copy or a handout, that one needs no name."""
     if named:
         return named.expanduser()
-    here, usual = Path.cwd(), Path("my-course")
-    around = (f for f in (here, *here.parents) if (f / RECORD).exists() or is_handout(f))
+    here, usual, checkout = Path.cwd(), Path("my-course"), course_root().resolve()
+    # In the checkout, the user means their own copy, even if the checkout lies in a handout.
+    folders = itertools.takewhile(lambda f: f != checkout, (here, *here.parents))
+    around = (f for f in folders if (f / RECORD).exists() or is_handout(f))
     return usual if usual.exists() else next(around, usual)
 
 

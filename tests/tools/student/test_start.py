@@ -7,6 +7,7 @@ from jupyterlab.labapp import LabApp
 
 from course_tools.materials import WELCOME
 from course_tools.sheets.handout import handout_note
+from course_tools.student import update
 from course_tools.student.start import start
 from tests.browser.lab import started_course
 
@@ -32,6 +33,15 @@ def environment(tmp_path, monkeypatch):
 def test_the_users_own_programs_keep_their_threads(environment, tmp_path):
     start(tmp_path / "course", [])
     assert "OMP_NUM_THREADS" not in environment and "PYTHONSTARTUP" in environment
+
+
+def test_a_handout_around_the_checkout_is_not_taken_for_the_copy(tmp_path, monkeypatch):
+    (tmp_path / "README.md").write_text(handout_note([]), encoding="utf-8")
+    (checkout := tmp_path / "course").mkdir()
+    monkeypatch.chdir(checkout)
+    assert update.chosen_folder(None) == tmp_path
+    monkeypatch.setattr(update, "course_root", lambda: checkout)
+    assert update.chosen_folder(None).name == "my-course"
 
 
 def serves_the_welcome_notebook(url):

@@ -35,25 +35,26 @@ def plot_convergence(
     ax = ax or plt.subplots()[1]
 
     def curve(trace: Trace) -> Vector:
-        return trace.residual if of == "residual" else trace.f - (minimum or 0.0)
+        values = trace.residual if of == "residual" else trace.f - (minimum or 0.0)
+        return np.where(np.isfinite(values), values, np.nan)  # fista's first residual is inf
 
     curves = [curve(trace) for _, runs, _ in groups for trace in runs]
     plain_f = of == "f" and minimum is None
     logarithmic = not plain_f or all((values >= 0).all() and values.any() for values in curves)
-    ceiling = 1e6 * max(np.abs(np.nan_to_num(values[0], posinf=0)).max() for values in curves)
+    limit = 1e6 * max(map(_first_size, curves)) or np.inf
     for label, runs, color in groups:
         clock, heights = getattr(runs[0], CLOCKS[by]), curve(runs[0])
         if len(runs) > 1:
             clock, rows = _on_one_clock(runs, CLOCKS[by], [curve(trace) for trace in runs])
             heights = np.median(rows, axis=0)
-            band = np.clip([rows.min(axis=0), rows.max(axis=0)], -ceiling, ceiling or np.inf)
+            band = np.clip([rows.min(axis=0), rows.max(axis=0)], -limit, limit)
             ax.fill_between(clock, *band, color=color, alpha=0.2, linewidth=0)
         if logarithmic:
             heights = np.where(heights > 0, heights, np.nan)
         if lost := sum(trace.status == "diverged" for trace in runs):
             # Drawn to its end, one blow-up would flatten every other curve.
-            heights = heights.clip(-ceiling, ceiling)
-            heights[1:][np.abs(heights[:-1]) >= ceiling] = np.nan
+            heights = heights.clip(-limit, limit)
+            heights[1:][np.abs(heights[:-1]) >= limit] = np.nan
             label += f" ({lost} of {len(runs)} diverged)" if len(runs) > 1 else " (diverged)"
         ax.plot(clock, heights, color=color, label=label)
     ylabel = "residual" if of == "residual" else "$f(x_k)$" if plain_f else r"$f(x_k) - f^\star$"
@@ -63,6 +64,12 @@ def plot_convergence(
         ax.set_yscale("log")
     ax.legend()
     return ax
+
+
+def _first_size(values: Vector) -> float:
+    """The size of the first row that is finite and not zero, or 0 if there is none."""
+    sizes = np.abs(np.nan_to_num(values)).reshape(len(values), -1).max(axis=1)
+    return sizes[(sizes > 0).argmax()]
 
 
 def _groups(

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from course_lib import Problem, run
 from course_lib.display import plot_arrow, plot_convergence, plot_image, plot_set
-from course_lib.methods import gradient_descent
+from course_lib.methods import fista, gradient_descent, soft_threshold
 from course_lib.sets import Ball, Box, L1Ball
 
 PARABOLA = Problem(lambda x: x @ x, lambda x: 2 * x)
@@ -21,6 +21,20 @@ def test_seeds_give_a_median_in_a_band_and_a_short_run_keeps_its_last_value():
     corners = {tuple(point) for point in ax.collections[0].get_paths()[0].vertices}
     assert {(0, 1), (0, 9), (2, 1 / 16), (2, 9 / 4)} <= corners
     assert len(ax.collections) == 1
+
+
+def test_the_band_keeps_negative_values_when_f_starts_at_zero():
+    problem = Problem(lambda x: x @ x - 2 * x.sum(), lambda x: 2 * x - 2)
+    runs = [run(gradient_descent, problem, 0, lr=lr, max_iter=1) for lr in (0.25, 0.5)]
+    band = plot_convergence({"gd": runs}).collections[0]
+    assert {(1, -1), (1, -0.75)} <= {tuple(point) for point in band.get_paths()[0].vertices}
+
+
+def test_a_diverged_run_is_drawn_when_its_first_residual_is_infinite():
+    trace = run(fista, PARABOLA, 100, prox=soft_threshold, lr=5)
+    assert trace.status == "diverged" and trace.residual[0] == np.inf
+    (line,) = plot_convergence(trace, of="residual").lines
+    assert_allclose(line.get_ydata()[1:4], trace.residual[1:4])
 
 
 def test_a_diverged_seed_is_counted_in_the_legend():

@@ -100,7 +100,7 @@ def mirror_descent(
     require_geometry(geometry)
     require_set(constraint)
     state = geometry.start(x, constraint)
-    residual = duality_gap if constraint.bounded else projected_slope
+    residual = duality_gap if getattr(constraint, "bounded", False) else projected_slope
     for rate in rates(lr):
         x = geometry.point(state)
         g = problem.grad(x)

@@ -112,6 +112,17 @@ def test_the_worst_corner_does_not_pass_for_a_solution():
     assert trace.status == "converged" and trace.x[1] > 0.999
 
 
+def test_a_set_of_ones_own_needs_only_to_project():
+    class Orthant:
+        def project(self, x):
+            return np.maximum(x, 0)
+
+    problem = Problem(lambda x: np.sum((x - [2, -1]) ** 2) / 2, lambda x: x - [2, -1])
+    trace = run(mirror_descent, problem, [1, 1], geometry=Euclidean(), constraint=Orthant())
+    assert trace.status == "converged"
+    assert_allclose(trace.x, [2, 0], atol=1e-5)
+
+
 def test_an_unbounded_set_stops_on_the_projected_gradient():
     H = [[2, 1], [1, 1]]
     options = {"geometry": Quadratic(H), "constraint": Box(0, np.inf), "lr": 1}

@@ -75,8 +75,9 @@ class Points:
         unknown = [name for name in self._options if name not in known]
         if unknown and all(option.kind != option.VAR_KEYWORD for option in known.values()):
             hint = f"It has no option {unknown[0]!r}. Its options: {', '.join(known) or 'none'}."
-            is_number = np.isscalar(self._options[unknown[0]])
-            return hint if is_number else f"{hint} For a constraint, use projected_gradient."
+            if unknown[0] in ("constraint", "constraints", "bounds") and "constraint" not in known:
+                hint += " For a constraint, use projected_gradient."
+            return hint
         if self._meter.saw_several_gradients:
             return (
                 "The problem has several objectives. If the method is for one, use mgda or "

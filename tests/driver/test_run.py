@@ -249,6 +249,8 @@ def test_large_arrays_stay_out_of_the_history_unless_asked_for():
         ({"record_every": 0}, "record_every"),
         ({"batch_size": 2}, "n_samples"),
         ({"learning_rate": 0.1}, "no option 'learning_rate'. Its options: lr.$"),
+        ({"method": adam, "betas": (0.9, 0.99)}, "Its options: lr, beta1, beta2, eps.$"),
+        ({"method": bfgs, "lr": lambda k: 0.1}, "Its options: c2.$"),
         ({"constraint": Box(0, 1)}, "use projected_gradient"),
         ({"method": clipped(adam, 1), "bounds": (0, 1)}, "use projected_gradient"),
         ({"problem": BOWL.f}, "Problem"),

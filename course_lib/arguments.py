@@ -59,8 +59,8 @@ def as_samples(X: Any, y: ArrayLike, *, keep_sparse: bool = False) -> tuple[Any,
     y = as_real("y", y)
     if X.ndim != 2 or y.shape != X.shape[:1] or 0 in X.shape:
         raise ValueError(f"X must have shape (N, n) and y shape (N,), not {X.shape} and {y.shape}.")
-    if not (np.isfinite(entries).all() and np.isfinite(y).all()):
-        raise ValueError("X and y must be finite: drop or fill the missing values first.")
+    require_finite("X", entries)
+    require_finite("y", y)
     return X, y
 
 
@@ -98,6 +98,12 @@ def require_count(name: str, value: Any, minimum: int = 1) -> None:
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if int(value) < minimum:
         raise ValueError(f"{name} must be at least {minimum}, not {value}.")
+
+
+def require_finite(name: str, data: NDArray[Any]) -> None:
+    """Refuse data with a NaN or an infinite entry."""
+    if not np.isfinite(data).all():
+        raise ValueError(f"{name} must be finite: drop or fill the missing values first.")
 
 
 def require_returned(name: str, result: Any) -> None:

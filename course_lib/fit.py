@@ -49,8 +49,7 @@ class Fit:
         self.is_finite = math.isfinite(self.f + self.lengths.sum())
         if free is None and self.box:
             lower, upper = self.box.bounds_like(x)
-            is_held = np.where(self.g > 0, x == lower, x == upper) & (self.g != 0)
-            free = ~is_held & (lower < upper)
+            free = ~self.box.is_blocked(x, self.g) & (lower < upper)
         self.free = np.ones(n, dtype=bool) if free is None else free
         self.slope = max_abs(self.g * self.free)
         # How much of ‖r‖, and of f, may be rounding.

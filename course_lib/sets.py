@@ -57,6 +57,11 @@ class Box:
         """The two bounds, in the shape and precision of x."""
         return _like(x, "lower", self.lower), _like(x, "upper", self.upper)
 
+    def is_blocked(self, x: Vector, g: Vector) -> Vector:
+        """A mask of the variables that lie on a bound which a step along −g would cross."""
+        lower, upper = self.bounds_like(x)
+        return np.where(g > 0, x == lower, (x == upper) & (g < 0))
+
 
 class Ball:
     """‖x − center‖₂ ≤ radius. A single number as the center stands for every coordinate."""

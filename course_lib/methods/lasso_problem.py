@@ -6,6 +6,7 @@ from scipy.sparse import issparse
 
 from course_lib.arguments import as_real, as_samples, precision, require_positive
 from course_lib.core import Matrix, Problem, Vector
+from course_lib.fit import column_lengths
 
 
 def soft_threshold(v: ArrayLike, t: ArrayLike) -> Vector:
@@ -42,7 +43,7 @@ class LassoProblem(Problem):
 
 def column_scales(X: Matrix) -> Vector:
     """Each column's length, or 1 for a zero column, so that X / scales has unit or zero columns."""
-    lengths = np.sqrt((X * X).sum(axis=0) if issparse(X) else np.einsum("ij,ij->j", X, X))
+    lengths = np.sqrt((X * X).sum(axis=0)) if issparse(X) else column_lengths(X)
     unsafe = ~((lengths > 1e-150) & (lengths < 1e150))
     if abs(X[:, unsafe]).sum():
         raise ValueError("A column of X is too large or too small to square: rescale it.")

@@ -23,7 +23,7 @@ def backtracking(
         if f_trial < f + c * rate * slope:  # NaN fails this test, so the search backs off
             return rate, trial, f_trial
         rate /= 2
-    raise SearchFailed("no step lowers f: either the gradient is wrong or tol is below rounding")
+    raise SearchFailed(NO_DECREASE)
 
 
 def newton_search(

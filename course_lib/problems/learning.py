@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
 
-from course_lib.arguments import as_real, as_samples, require_positive
+from course_lib.arguments import as_real, as_samples, precision, require_finite, require_positive
 from course_lib.core import Matrix, Problem, Vector
 
 
@@ -112,12 +112,11 @@ def standardize(X: ArrayLike) -> Matrix:
     """Give each column mean 0 and standard deviation 1. A constant column becomes zero."""
     if sparse.issparse(X):
         raise TypeError("Centring would fill a sparse X. Scale its columns, or use X.toarray().")
-    precision = np.finfo(np.float32 if np.asarray(X).dtype == np.float32 else float).eps
+    eps = np.finfo(precision(X)).eps
     X = as_real("X", X)
-    if not np.isfinite(X).all():
-        raise ValueError("X must be finite: drop or fill the missing values first.")
+    require_finite("X", X)
     X = np.ldexp(X, -np.frexp(abs(X).max(axis=0))[1])  # exactly to sizes near 1, to square safely
-    varies = np.ptp(X, axis=0) > 4 * precision  # by more than rounding
+    varies = np.ptp(X, axis=0) > 4 * eps  # by more than rounding
     X = X - X[0]  # which keeps the digits of a column that lies far from 0
     return (X - X.mean(axis=0)) / np.where(varies, X.std(axis=0), np.inf)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from course_lib.arguments import as_real, as_vector, require_count
+from course_lib.arguments import as_real, as_vector, precision, require_count, require_finite
 from course_lib.core import Matrix, Problem, Vector
 from course_lib.problems.data import Digits, digits
 from course_lib.problems.network import Network, as_features, cross_entropy
@@ -50,7 +50,7 @@ class MultiTaskProblem(Problem):
 
     def _task_gradients(self, x: Vector, batch: Vector | None = None) -> Matrix:
         R, heads, backward = self.head_gradients(x, batch)
-        G = np.zeros((len(R), len(x)), np.result_type(R, np.float32))
+        G = np.zeros((len(R), len(x)), precision(R))
         for t, r in enumerate(R):
             G[t, : self.n_shared] = backward(r)
         start = self.n_shared
@@ -70,7 +70,7 @@ def weighted_sum(problem: Problem, weights: ArrayLike) -> Problem:
         rows = np.atleast_1d(rows)
         if len(rows) != len(c):
             raise ValueError(f"There are {len(c)} weights for {len(rows)} tasks.")
-        return np.tensordot(c.astype(np.result_type(rows, np.float32)), rows, 1)[()]
+        return np.tensordot(c.astype(precision(rows)), rows, 1)[()]
 
     def grad(x: Vector, batch: Vector | None = None) -> Vector:
         if not isinstance(problem, MultiTaskProblem):
@@ -188,8 +188,7 @@ def _as_tasks(
     X, labels = as_features(X), as_real("labels", labels, np.asarray(labels).dtype)
     if labels.shape != (len(X), n_tasks):
         raise ValueError(f"labels must have shape {(len(X), n_tasks)}, not {labels.shape}.")
-    if not np.isfinite(X).all():
-        raise ValueError("X must be finite: drop or fill the missing values first.")
+    require_finite("X", X)
     factors = np.ones(n_tasks) if scales is None else as_vector("scales", scales)
     if factors.shape != (n_tasks,) or (factors <= 0).any():
         raise ValueError(f"scales needs a positive number for each of {n_tasks} tasks: {factors}.")

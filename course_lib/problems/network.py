@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from course_lib.arguments import as_real, require_count
+from course_lib.arguments import as_real, require_count, require_finite
 from course_lib.autodiff.traced import Traced
 from course_lib.core import Matrix, Problem, Vector
 
@@ -117,8 +117,7 @@ def classification(network: Network, X: ArrayLike, labels: ArrayLike) -> Problem
     """The network's mean cross-entropy on the rows of X, as a function of θ."""
     inputs = as_features(X)
     targets = _as_labels(labels, len(inputs), network.widths[-1])
-    if not np.isfinite(inputs).all():
-        raise ValueError("X must be finite: drop or fill the missing values first.")
+    require_finite("X", inputs)
 
     def f(theta: Vector) -> float:
         losses, _ = cross_entropy(network(theta, inputs), targets)
@@ -128,8 +127,7 @@ def classification(network: Network, X: ArrayLike, labels: ArrayLike) -> Problem
         rows = slice(None) if batch is None else batch
         activations = network.forward(theta, inputs[rows])
         _, slopes = cross_entropy(activations[-1], targets[rows])
-        deltas = network.backward(theta, activations, slopes / len(slopes))
-        return network.parameter_gradient(activations, deltas)
+        return network.pull_back(theta, activations, slopes / len(slopes))
 
     return Problem(f, grad, n_samples=len(targets))
 

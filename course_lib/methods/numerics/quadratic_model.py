@@ -34,15 +34,15 @@ def minimize_model(constraint: ConvexSet, x: Vector, g: Vector, H: Matrix) -> Ve
         )
     dtype = precision(x)
     x, g = np.asarray(x, float), np.asarray(g, float)
-    is_sparse = issparse(H) and isinstance(constraint, Box)
-    H = csr_array(H, dtype=float) if is_sparse else np.asarray(as_dense("H", H), float)
+    stays_sparse = issparse(H) and isinstance(constraint, Box)
+    H = csr_array(H, dtype=float) if stays_sparse else np.asarray(as_dense("H", H), float)
     solve = _SOLVERS[type(constraint)]
     if isinstance(constraint, Box | Affine) and is_finite(H):
         with suppress(np.linalg.LinAlgError):  # only the free directions need positive curvature
             if g @ ((z := solve(constraint, x, g, H)) - x) <= 0:
                 return z.astype(dtype)
-    if is_sparse:  # curvature along the variables that a bound holds needs no repair
-        H = convexified(_decoupled(H, _pressed(constraint, x, g)), g)
+    if isinstance(constraint, Box) and issparse(H):  # blocked variables need no repair
+        H = convexified(_decoupled(H, constraint.is_blocked(x, g)), g)
     elif not is_positive_definite(H):
         H = convexified(H, g)
     return solve(constraint, x, g, H).astype(dtype)
@@ -64,7 +64,7 @@ def _on_box(box: Box, x: Vector, g: Vector, H: Matrix) -> Vector:
     """Bertsekas's method on the model. It frees and fixes many bounds at once."""
     lower, upper = box.bounds_like(x)
     if (bent := H.diagonal() <= 0).any():
-        if not _pressed(box, x, g)[bent].all():
+        if not box.is_blocked(x, g)[bent].all():
             raise np.linalg.LinAlgError("A free variable has no positive curvature.")
         H = _decoupled(H, bent)
     z, slope, solved = _head_start(x, g, H, lower, upper)
@@ -92,14 +92,8 @@ def _on_box(box: Box, x: Vector, g: Vector, H: Matrix) -> Vector:
     return _active_set(z, slope, H, lower, upper, keep_sum=False)  # slow, but sure to finish
 
 
-def _pressed(box: Any, x: Vector, g: Vector) -> Vector:
-    """A mask of the variables that the slope presses against a bound."""
-    lower, upper = box.bounds_like(x)
-    return np.where(g > 0, x == lower, (x == upper) & (g < 0))
-
-
 def _decoupled(H: Matrix, held: Vector) -> Matrix:
-    """H with the identity's rows and columns for these variables, so that they stay pressed."""
+    """H with the identity's rows and columns for these variables, so that they do not move."""
     keep = diags_array(1.0 - held)
     return keep @ H @ keep + diags_array(1.0 * held)
 

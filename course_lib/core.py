@@ -25,10 +25,10 @@ Matrix = NDArray[Any]
 class Problem:
     """A function to minimize, with whichever derivatives are known.
 
-    Without `grad`, central differences stand in. With `n_samples`, f is an average over that many
+    Without `grad`, central differences are used. With `n_samples`, f is an average over that many
     samples, and `grad(x, batch)` averages over the row numbers in `batch` alone. With several
     objectives, `f` gives a vector and `grad` one row for each. `hvp(x, v)` is the Hessian times v;
-    without it, `hess(x) @ v` stands in.
+    by default it is `hess(x) @ v`.
     """
 
     vectorized = False  # whether f takes a whole grid of points, of shape (n, ...), at once
@@ -70,7 +70,7 @@ class Step:
     """What a method reports at one iterate.
 
     `residual` measures how far x is from optimal, and is never just the length of a step. Without
-    one the run uses its whole budget. `residual_kind` says whether it is the size of the gradient,
+    one the run takes `max_iter` steps. `residual_kind` says whether it is the size of the gradient,
     of a subgradient of f + h ("composite"), or of the error in a program's KKT conditions.
 
     A method with a test that is free of units gives its outcome as `optimal`, in place of `run`'s

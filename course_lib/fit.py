@@ -82,11 +82,11 @@ class Fit:
         if self._is_stationary() and not self.is_optimal:
             raise Stalled(self.lost_rank)
         if self._is_stuck:
-            raise SearchFailed(f"no step lowers f, and a parameter may be running off: {ADVICE}")
+            raise SearchFailed(f"no step lowers f, and a parameter may be diverging: {ADVICE}")
 
     @property
     def lost_rank(self) -> str:
-        """A complaint, if J has lost rank."""
+        """A diagnosis, if J has lost rank."""
         if not self._has_lost_rank:
             return ""
         if (dead := self.free & (self.lengths == 0)).any():
@@ -106,8 +106,8 @@ class Fit:
         d, x = abs(self.undamped_step), abs(self.x)
         if self.offset <= rounding and self.lengths @ d <= 1e-3 * (self.lengths @ x):
             return True  # in an almost exact fit, r is too small for its angle to be known
-        share = 1e-5 if self._is_stuck or (d <= 1e-7 * x).all() else 1e-9
-        return self.offset <= share * self.size
+        fraction = 1e-5 if self._is_stuck or (d <= 1e-7 * x).all() else 1e-9
+        return self.offset <= fraction * self.size
 
     @cached_property
     def _has_lost_rank(self) -> bool:
@@ -119,7 +119,7 @@ class Fit:
             return True
         spread = np.linspace(0.6, 1.7, self.x.size)
         near = spread * np.where(self.x != 0, self.x, 1)
-        # A parameter may have run off by many powers of ten.
+        # A parameter may have grown by many powers of ten.
         points = [near, spread, *(near * 1000.0**k for k in range(-12, 2) if k)]
         others = (np.where(self.free, x, self.x) for x in points)
         ranks = [self.at(x.astype(self.x.dtype)).linearized(self.free).rank for x in others]

@@ -10,7 +10,7 @@ from course_lib.arguments import as_vector, require_positive
 from course_lib.core import Problem, Vector, max_abs
 from course_lib.driver.meter import Meter
 
-# Steps to try, as shares of max(1, |x|). The first suits most functions.
+# Steps to try, as fractions of max(1, |x|). The first suits most functions.
 STEPS = 6e-6 * 10.0 ** np.array([0, 3, 2, 1, -1, -2, -3, -4, -5, -6, -7, -8])
 MOST_COMPARED = 1000  # variables. With more, a search picks the entries to compare.
 
@@ -34,8 +34,10 @@ class GradientReport:
 def check_gradient(problem: Problem, x: ArrayLike, *, rtol: float = 1e-5) -> GradientReport:
     """Compare `problem.grad(x)` with central differences of `problem.f`, entry by entry.
 
-    Of a long gradient it compares a few entries, and `estimated` is NaN in the others. With
-    `n_samples` it also checks that the gradients on mini-batches average to the whole one.
+    Above 1,000 variables it searches along four random directions. It compares the entries that
+    they lead to and a few others, and `estimated` is NaN in the rest. With `n_samples` it also
+    checks that the gradients on mini-batches average to the whole one. The report is false, and
+    says why, also where rounding hides the slope of f.
     """
     if not isinstance(problem, Problem) or not problem.has_grad:
         raise TypeError("Call check_gradient(Problem(f, grad), x), with the gradient to check.")
@@ -96,7 +98,7 @@ class _Differences:
         self._precision = 4 * np.finfo(kind if kind.kind == "f" else float).eps
 
     def suspects(self, given: Vector) -> Vector:
-        """The entries that a search along random directions blames, the largest, and a few more."""
+        """The entries that a search along random directions finds, the largest, and a few more."""
         rng, x = np.random.default_rng(0), self._x
         found = [abs(given).argmax() % x.size, *rng.integers(x.size, size=5)]
         # Steps in proportion to x stay in f's domain, and short ones cross fewer kinks.
@@ -110,7 +112,7 @@ class _Differences:
         return np.unique(found)
 
     def _mismatch(self, given: Vector, direction: Vector, entries: Vector) -> float:
-        """How far the change in f is from the gradient's forecast, when only these entries move."""
+        """The error of the first-order approximation of f, when only these entries move."""
         ahead, behind = self._x.copy(), self._x.copy()
         ahead[entries] += direction[entries]
         behind[entries] -= direction[entries]
@@ -131,8 +133,8 @@ class _Differences:
         table = np.array(tries)
         slopes, errors = table[:, 0], np.nan_to_num(table[:, 1], nan=np.inf, posinf=np.inf)
         # The estimate with most digits. If none has three, the slope is near 0: take the closest.
-        shares = np.nan_to_num(errors / abs(slopes), nan=np.inf)
-        chosen = np.where(shares.min(axis=0) < 1e-3, shares.argmin(axis=0), errors.argmin(axis=0))
+        ratios = np.nan_to_num(errors / abs(slopes), nan=np.inf)
+        chosen = np.where(ratios.min(axis=0) < 1e-3, ratios.argmin(axis=0), errors.argmin(axis=0))
         return table[chosen, :, np.arange(chosen.size)].T
 
     def _estimate(self, i: int, step: float) -> Vector:

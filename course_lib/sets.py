@@ -144,7 +144,7 @@ class Affine:
             raise ValueError(
                 f"A needs one finite row for each entry of b, but they are {A.shape} and {b.shape}."
             )
-        sizes = np.array([length(row) or 1.0 for row in A])  # so no equation drowns out another
+        sizes = np.array([length(row) or 1.0 for row in A])  # so that all equations count alike
         U, s, Vt = np.linalg.svd(A / sizes[:, None], full_matrices=False)
         kept, b = s > max(A.shape) * np.finfo(float).eps * s[0], b / sizes
         if length(b - U[:, kept] @ (b @ U[:, kept])) > 1e-9 * length(b):
@@ -191,7 +191,7 @@ def length(v: Vector) -> float:
 def _shrink_to_sum(y: Vector, total: float) -> Vector:
     """max(y − τ, 0), with the threshold τ that makes it sum to `total`. Held et al. (1974)."""
     with np.errstate(over="ignore"):  # an entry that falls to −∞ ends as 0 all the same
-        shifted = np.subtract(y, y.max(), dtype=float)  # or huge entries would swallow `total`
+        shifted = np.subtract(y, y.max(), dtype=float)  # or huge entries would hide `total`
         largest_first = np.sort(shifted[shifted >= -total])[::-1]  # the rest end as 0
         threshold = np.max(
             (np.cumsum(largest_first) - total) / np.arange(1, largest_first.size + 1)

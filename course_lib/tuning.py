@@ -132,8 +132,8 @@ def _quickest_to_the_lowest(results: list[Any], scores: np.ndarray) -> np.ndarra
     work = np.full(len(results), np.inf)
     for i, traces in enumerate(map(_each_seed, results)):
         if all(isinstance(trace, Trace) and trace.status == "converged" for trace in traces):
-            fall = np.mean([trace.f[0] for trace in traces]) - scores.min()
-            if scores[i] - scores.min() <= 1e-9 * fall:
+            decrease = np.mean([trace.f[0] for trace in traces]) - scores.min()
+            if scores[i] - scores.min() <= 1e-9 * decrease:
                 work[i] = np.mean([trace.calls[-1] for trace in traces])
     return work if np.isfinite(work).any() else scores
 

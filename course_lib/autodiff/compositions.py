@@ -229,7 +229,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 
 @implements(np.einsum)
 def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    """An operand's share is another einsum, in which it changes places with the result."""
+    """An operand's VJP is another einsum, in which it changes places with the result."""
     if not isinstance(subscripts, str):
         raise NotDifferentiable("autodiff needs np.einsum's subscripts as a string.")
     arrays = [_array(operand) for operand in operands]
@@ -247,10 +247,10 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
                     factors.append(np.eye(n, dtype=g.dtype))
                 else:
                     own += letter
-            share_has = "".join(letter for letter in own if letter in "".join(terms))
-            share = np.einsum(f"{','.join(terms)}->{share_has}", *factors, optimize=optimize)
-            share = share[tuple(slice(None) if letter in share_has else None for letter in own)]
-            return np.broadcast_to(share, np.broadcast_shapes(share.shape, values[i].shape))
+            vjp_has = "".join(letter for letter in own if letter in "".join(terms))
+            vjp = np.einsum(f"{','.join(terms)}->{vjp_has}", *factors, optimize=optimize)
+            vjp = vjp[tuple(slice(None) if letter in vjp_has else None for letter in own)]
+            return np.broadcast_to(vjp, np.broadcast_shapes(vjp.shape, values[i].shape))
 
         return rule
 
@@ -309,6 +309,6 @@ _ONE_LINERS: dict[Any, Function] = {
     **{f: _rearranging(f) for f in (np.take_along_axis, np.diag, np.diagonal, np.tril, np.triu)},
 }
 for _function, _implementation in _ONE_LINERS.items():
-    # Python's complaint about an unknown keyword then names the NumPy function.
+    # Python's error about an unknown keyword then names the NumPy function.
     _implementation.__qualname__ = getattr(_function, "__name__", "ufunc method")
 OPERATIONS.update(_ONE_LINERS)

@@ -86,7 +86,7 @@ def _jacobian(f: Function, x: Any, dropped: list[int] | None) -> tuple[Any, Any]
 def _resolved(derivative: Function, f: Function, x: Any) -> tuple[Any, Any]:
     """f and its derivative at x, with 0 · ∞ taken as 0 where nearby points show that to be right.
 
-    It is right if the same shares are dropped beside x, since they then belong to entries that are
+    It is right if the same terms are dropped beside x, since they then belong to entries that are
     unused or constant, as in √(0 · x). It is also right if the derivatives beside x approach the
     result, as for x²√x at 0. For (√x)² at 0 neither holds, and the NaN stays.
     """
@@ -154,7 +154,7 @@ def _record(tape: Tape, f: Function, x: Any) -> tuple[Any, Function]:
         return constant, lambda u: np.zeros(x.shape, x.dtype)[()]
 
     def pull_back(u: Any) -> Any:
-        # A share that overflows is large, not singular, so it must never be dropped.
+        # A term that overflows is large, not singular, so it must never be dropped.
         with np.errstate(all="ignore", over=None if tape.dropped is None else "raise"):
             adjoint = tape.sweep(result.place, u, add_parts, x)
         # astype copies, so the caller never gets a view of a constant or of x.

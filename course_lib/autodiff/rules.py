@@ -14,7 +14,7 @@ from course_lib.autodiff.traced import OPERATIONS, Traced, lift
 
 
 def implements(*functions: Any) -> Function:
-    """Make the decorated function stand in for these, whenever an argument depends on x."""
+    """Make the decorated function replace these, whenever an argument depends on x."""
 
     def register(implementation: Function) -> Function:
         OPERATIONS.update(dict.fromkeys(functions, implementation))
@@ -251,23 +251,23 @@ def getitem(a: Any, index: Any) -> Any:
 
 
 def add_parts(g: Any, parts: list[Part], like: Any) -> Any:
-    """g, which may be None, plus all the parts. An entry that was read twice gets both shares."""
+    """g, which may be None, plus all the parts. An entry that was read twice gets both terms."""
     if g is not None and not parts:
         return g
     indices = [part.where for part in parts]
 
-    def scatter(*shares: Any) -> Any:
-        if any(isinstance(share, Node) for share in shares):
-            return record(scatter, lambda g: [g[index] for index in indices], *shares)
+    def scatter(*vjps: Any) -> Any:
+        if any(isinstance(vjp, Node) for vjp in vjps):
+            return record(scatter, lambda g: [g[index] for index in indices], *vjps)
         out = np.zeros(like.shape, like.dtype)
-        for index, share in zip(indices, shares, strict=True):
+        for index, vjp in zip(indices, vjps, strict=True):
             if _is_basic(index):
-                out[index] += share
-            elif 20 * share.size < out.size:
-                np.add.at(out, index, share)
+                out[index] += vjp
+            elif 20 * vjp.size < out.size:
+                np.add.at(out, index, vjp)
             else:  # add.at is far quicker on flat arrays
                 cells = np.arange(out.size).reshape(out.shape)[index]
-                np.add.at(out.reshape(-1), cells.ravel(), share.ravel())
+                np.add.at(out.reshape(-1), cells.ravel(), vjp.ravel())
         return out
 
     scattered = scatter(*(part.g for part in parts))
@@ -285,11 +285,11 @@ def with_entries(a: Any, index: Any, new: Any) -> Any:
     index = _frozen(index)
 
     def share_of_new(g: Any, z: Any, a: Any, new: Any) -> Any:
-        share = g[index]
+        vjp = g[index]
         if not _is_basic(index):  # of two writes to one entry, only the last counts
-            writes = np.arange(share.size).reshape(share.shape)
-            share = share * (with_entries(np.zeros(g.shape, int), index, writes)[index] == writes)
-        return share.reshape((1,) * (new.ndim - share.ndim) + share.shape)
+            writes = np.arange(vjp.size).reshape(vjp.shape)
+            vjp = vjp * (with_entries(np.zeros(g.shape, int), index, writes)[index] == writes)
+        return vjp.reshape((1,) * (new.ndim - vjp.ndim) + vjp.shape)
 
     rules = Linear([lambda g, z, a, new: with_entries(g, index, 0), share_of_new])
     return record(lambda a, new: with_entries(a, index, new), rules, a, new)
@@ -332,13 +332,13 @@ def _rows(A: Any) -> Any:
     return A.reshape(-1, A.shape[-1])
 
 
-def _left_share(g: Any, z: Any, A: Any, B: Any) -> Any:
+def _left_vjp(g: Any, z: Any, A: Any, B: Any) -> Any:
     if B.ndim == 1:
         return g * B if A.ndim == 1 else g[..., None] * B
     return (B @ g[..., None])[..., 0] if A.ndim == 1 else _product(g, B.mT)
 
 
-def _right_share(g: Any, z: Any, A: Any, B: Any) -> Any:
+def _right_vjp(g: Any, z: Any, A: Any, B: Any) -> Any:
     if A.ndim == 1:
         return g * A if B.ndim == 1 else A[:, None] * g[..., None, :]
     if B.ndim == 1:
@@ -346,29 +346,29 @@ def _right_share(g: Any, z: Any, A: Any, B: Any) -> Any:
     return _rows(A).T @ _rows(g) if B.ndim == 2 < A.ndim else A.mT @ g
 
 
-def _solve_share(g: Any, z: Any, A: Any, b: Any) -> Any:
-    """With z = A⁻¹b, b's share is A⁻ᵀg."""
+def _solve_vjp(g: Any, z: Any, A: Any, b: Any) -> Any:
+    """With z = A⁻¹b, b's VJP is A⁻ᵀg."""
     if b.ndim == 1:
         return np.linalg.solve(A.mT, g[..., None])[..., 0]
     return np.linalg.solve(A.mT, g)
 
 
-def _solve_matrix_share(g: Any, z: Any, A: Any, b: Any) -> Any:
-    u = _solve_share(g, z, A, b)
+def _solve_matrix_vjp(g: Any, z: Any, A: Any, b: Any) -> Any:
+    u = _solve_vjp(g, z, A, b)
     return -u[..., None] * z[..., None, :] if b.ndim == 1 else -u @ z.mT
 
 
-def _cholesky_share(g: Any, L: Any, A: Any) -> Any:
+def _cholesky_vjp(g: Any, L: Any, A: Any) -> Any:
     lower = np.tri(A.shape[-1], dtype=A.dtype) - np.eye(A.shape[-1], dtype=A.dtype) / 2
     inverse = np.linalg.inv(L)
     S = inverse.mT @ (lower * (L.mT @ g)) @ inverse
     return lower * (S + S.mT)  # NumPy reads only the lower triangle of A
 
 
-define(np.linalg.solve, _solve_matrix_share, _solve_share, kind=tuple)
+define(np.linalg.solve, _solve_matrix_vjp, _solve_vjp, kind=tuple)
 define(np.linalg.inv, lambda g, z, A: -z.mT @ g @ z.mT, kind=tuple)
 define(np.linalg.det, lambda g, z, A: (g * z)[..., None, None] * np.linalg.inv(A).mT, kind=tuple)
-define(np.linalg.cholesky, _cholesky_share, kind=tuple)
+define(np.linalg.cholesky, _cholesky_vjp, kind=tuple)
 
 
 @implements(np.matmul)
@@ -376,7 +376,7 @@ def matmul(A: Any, B: Any) -> Any:
     if any(sparse.issparse(factor) and factor.ndim == 2 for factor in (A, B)):
         rules = (lambda g, z, A, B: _product(g, B.T), lambda g, z, A, B: A.T @ g)
         return record(_product, rules, A, B)
-    return record(_product, (_left_share, _right_share), lift(A), lift(B))
+    return record(_product, (_left_vjp, _right_vjp), lift(A), lift(B))
 
 
 @implements(np.linalg.slogdet)

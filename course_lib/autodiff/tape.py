@@ -1,8 +1,9 @@
 """Reverse mode: write each operation on a tape as it runs, then read the tape backwards.
 
 The adjoint of a value is the derivative of the output with respect to that value. A rule turns the
-adjoint `g` of an operation's result `z` into one operand's share: `rule(g, z, *operands)`. Rules
-are NumPy code too, so a sweep can be recorded on another tape. That gives higher derivatives.
+adjoint `g` of an operation's result `z` into a term of one operand's adjoint. That term is a
+vector-Jacobian product, or VJP: `rule(g, z, *operands)`. Rules are NumPy code too, so a sweep can
+be recorded on another tape. That gives higher derivatives.
 """
 
 import copy
@@ -28,7 +29,7 @@ class Node:
 
 
 class Part(NamedTuple):
-    """A share that is zero outside `index`. It spares an array of zeros for every x[i]."""
+    """A VJP that is zero outside `index`. It spares an array of zeros for every x[i]."""
 
     where: Any
     g: Any
@@ -45,7 +46,7 @@ class Entrywise(tuple[Function, ...]):
 class Tape:
     """The operations of one call of f, in order. Place 0 is x. Use it in a `with` block.
 
-    Given the list `dropped`, a sweep takes each entry of an entrywise share that is not finite as
+    Given the list `dropped`, a sweep takes each entry of an entrywise VJP that is not finite as
     0, and appends how many there were.
     """
 
@@ -94,19 +95,19 @@ class Tape:
                 g = add_parts(g, parts.pop(here), z)
             if g is None:
                 continue
-            # An operation with very many operands has one rule, which gives all the shares.
-            shares = rules(g) if callable(rules) else None
+            # An operation with very many operands has one rule, which gives all the VJPs.
+            vjps = rules(g) if callable(rules) else None
             for i, parent in parents:
-                share = rules[i](g, z, *operands) if shares is None else shares[i]
-                if type(share) is Part:
-                    parts.setdefault(parent, []).append(share)
+                vjp = rules[i](g, z, *operands) if vjps is None else vjps[i]
+                if type(vjp) is Part:
+                    parts.setdefault(parent, []).append(vjp)
                     continue
                 if self.dropped is not None and type(rules) is Entrywise:
-                    self.dropped.append(int(np.sum(~np.isfinite(share))))
-                    share = np.where(np.isfinite(share), share, 0)
-                if share.shape != operands[i].shape:
-                    share = unbroadcast(share, operands[i].shape)
-                adjoints[parent] = share if adjoints[parent] is None else adjoints[parent] + share
+                    self.dropped.append(int(np.sum(~np.isfinite(vjp))))
+                    vjp = np.where(np.isfinite(vjp), vjp, 0)
+                if vjp.shape != operands[i].shape:
+                    vjp = unbroadcast(vjp, operands[i].shape)
+                adjoints[parent] = vjp if adjoints[parent] is None else adjoints[parent] + vjp
         return add_parts(adjoints[0], parts.get(0, []), x)
 
 

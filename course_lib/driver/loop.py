@@ -54,8 +54,8 @@ def run(
     With a number as `tol`, it has converged once the residual is at most that. By default the
     method's own test decides, or else the rule in stopping.py.
 
-    With `batch_size`, each step's gradient comes from the next mini-batch, the run uses its whole
-    budget, and the full loss is recorded once an epoch. `record_every` sets another interval, in
+    With `batch_size`, each step's gradient comes from the next mini-batch, the run takes all its
+    steps, and the full loss is recorded once an epoch. `record_every` sets another interval, in
     steps. Iterates and other arrays of over 1,000 entries are recorded only with `keep_x=True`.
     """
     if not callable(method) or not isinstance(problem, Problem):

@@ -15,7 +15,7 @@ MOST_DENSE_VARIABLES = 200  # up to here a dense Hessian is the quicker
 
 
 def mini_batches(n_samples: int, batch_size: int, seed: int) -> Iterator[Vector]:
-    """Deal out the rows in batches, shuffled anew each epoch. An epoch's last may be smaller."""
+    """Yield the rows in batches, shuffled anew each epoch. An epoch's last may be smaller."""
     rng = np.random.default_rng(seed)
     while True:
         yield from np.split(rng.permutation(n_samples), range(batch_size, n_samples, batch_size))
@@ -48,7 +48,7 @@ class Meter:
             seen.batch = next(batches)
 
     def after_yield(self) -> None:
-        """Deal the next batch, by the rule in core.py."""
+        """Move to the next batch, by the rule in core.py."""
         batch = self.problem.batch
         if self.batches and batch is not None:
             # A pass over all the data, in one call or row by row, is no use of the first batch.
@@ -143,20 +143,20 @@ class Meter:
             if not self.n_yields and (len(rows) < n_samples or rows is self.problem.batch):
                 self._first_rows.update(np.ravel(rows).tolist())
 
-    def _count_at(self, x: Vector, name: str, share: float) -> None:
+    def _count_at(self, x: Vector, name: str, fraction: float) -> None:
         """Count f or grad. The one straight after the other, at the same point, is one call."""
         point = np.asarray(x if self._stride == 1 else x[:: self._stride]).tobytes()
-        last_name, last_point, last_share = self._unpaired
-        self._count(name, 1, share)
+        last_name, last_point, last_fraction = self._unpaired
+        self._count(name, 1, fraction)
         if point == last_point and name != last_name:
-            self.calls -= min(share, last_share)
+            self.calls -= min(fraction, last_fraction)
         else:
-            self._unpaired = (name, point, share)
+            self._unpaired = (name, point, fraction)
 
-    def _count(self, name: str, times: int = 1, share: float = 1.0) -> None:
+    def _count(self, name: str, times: int = 1, fraction: float = 1.0) -> None:
         self.counts[name] += times
-        self.evaluations += times * share
-        self.calls += times * share
+        self.evaluations += times * fraction
+        self.calls += times * fraction
         self._unpaired = ("", b"", 0.0)
         if not self.n_yields and self.counts[name] > times * self._patience:
             raise ValueError(

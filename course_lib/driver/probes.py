@@ -26,20 +26,20 @@ def _harmless(probe: Callable[[Any, Point], str]) -> Callable[[Any, Point], str]
 
 
 class Probes:
-    """Each probe returns a complaint, or nothing. Its calls are not counted."""
+    """Each probe returns a diagnosis, or nothing. Its calls are not counted."""
 
     def __init__(self, meter: Meter, project: Callable[[Vector], Vector]) -> None:
         self._meter, self._f, self._project = meter, meter.value, project
-        self._journey = np.zeros_like(meter.start)
+        self._farthest = np.zeros_like(meter.start)
         self._known = (-1, meter.start)  # a step's number, and its gradient
         self._shapes: dict[int, Shape] = {}
 
     def visit(self, x: Vector) -> None:
-        self._journey = np.maximum(self._journey, abs(x - self._meter.start))
+        self._farthest = np.maximum(self._farthest, abs(x - self._meter.start))
 
     def scales(self, x: Vector) -> Vector:
         """For each coordinate, its size or how far it has been from the start, if that is more."""
-        return np.maximum(np.maximum(abs(x), abs(x - self._meter.start)), self._journey)
+        return np.maximum(np.maximum(abs(x), abs(x - self._meter.start)), self._farthest)
 
     def gradient(self, point: Point) -> Vector:
         if self._known[0] != point.k:
@@ -56,7 +56,7 @@ class Probes:
     @_harmless
     def wrong_gradient(self, point: Point) -> str:
         """f has a slope that the given gradient does not show, or it has no slope anywhere near."""
-        f, x, g, d = self._f, point.x, self.gradient(point), self._nudge(point.x, 1e-4)
+        f, x, g, d = self._f, point.x, self.gradient(point), self._perturbation(point.x, 1e-4)
         d = (self._project(x + d) - self._project(x - d)) / 2
         here, ahead, behind = f(x), f(x + d), f(x - d)
         if not g.any() and self.is_free(point) and f(x + 1000 * d) == behind == here != 0:
@@ -94,7 +94,7 @@ class Probes:
     @_harmless
     def kink(self, point: Point) -> str:
         """The gradient of the smooth part jumps at x, or at 0, where every norm has its kink."""
-        grad, d = self._meter.gradient, self._nudge(point.x, 1e-9)
+        grad, d = self._meter.gradient, self._perturbation(point.x, 1e-9)
         if not self._meter.original.has_grad:  # central differences blur a kink over their step
             d = 1e-4 * np.sign(d) * np.maximum(abs(point.x), 1)
         for x in (point.x, 0 * point.x):
@@ -109,7 +109,7 @@ class Probes:
     @_harmless
     def not_a_minimum(self, point: Point) -> str:
         """x lies on a plateau or in a valley that leads down, though the gradient is small."""
-        return self._shape(point).complaint if self.is_free(point) else ""
+        return self._shape(point).diagnosis if self.is_free(point) else ""
 
     @_harmless
     def poor_scaling(self, point: Point) -> str:
@@ -128,8 +128,8 @@ class Probes:
             self._shapes = {point.k: Shape(self._meter, self._project, point.x, g, scales)}
         return self._shapes[point.k]
 
-    def _nudge(self, x: Vector, share: float) -> Vector:
-        """A move of every coordinate by about this share of its scale, with random signs."""
+    def _perturbation(self, x: Vector, fraction: float) -> Vector:
+        """A move of every coordinate by about this fraction of its scale, with random signs."""
         scales, rng = self.scales(x), np.random.default_rng(0)
-        lengths = share * np.where(scales > 0, scales, 1) * rng.uniform(0.5, 1, x.size)
+        lengths = fraction * np.where(scales > 0, scales, 1) * rng.uniform(0.5, 1, x.size)
         return lengths * rng.choice([-1, 1], x.size)

@@ -27,7 +27,7 @@ def scipy_method(method: Method) -> Callable[..., Any]:
     `args`, `jac`, `hess`, `tol` and `callback` work as they do in SciPy, and so do the options
     `maxiter`, `gtol`, `disp` and `return_all`.
     Other options go to the method. Without `jac`, central differences
-    stand in. Bounds and constraints are refused.
+    are used. Bounds and constraints are refused.
     """
     if not callable(method):
         raise TypeError(f"scipy_method needs the method itself, such as bfgs, not {method!r}.")

@@ -42,7 +42,7 @@ class Rule:
         if self.tol is not None or residual == 0:
             return residual <= (self.tol or 0)
         self._recent.append(x)
-        if k & (k - 1) == 0:  # steps 1, 2, 4, 8, ... show the journey well enough
+        if k & (k - 1) == 0:  # steps 1, 2, 4, 8, ... show well enough how far x has moved
             self._probes.visit(x)
         if residual > SMALL * max(1, self.first) or k < self._next_look:
             return False
@@ -68,7 +68,7 @@ class Rule:
         return is_tiny and self._probes.is_free(point) and self._is_within(point, 100 * EXACT)
 
     def _has_settled(self, x: Vector) -> bool:
-        allowed = self._share_of_scales(x, SMALL)
+        allowed = self._fraction_of_scales(x, SMALL)
         moves = [abs(b - a) for a, b in pairwise(self._recent)]
         return len(moves) == QUIET_STEPS and all((move <= allowed).all() for move in moves)
 
@@ -83,20 +83,20 @@ class Rule:
             return not self._probes.is_free(point) or self._is_within(point, 100 * SMALL)
         return self._is_within(point, max(SMALL, rounding) if point.residual <= SMALL else rounding)
 
-    def _is_within(self, point: Point, nudge: float) -> bool:
-        """Whether nudging x by this share of its scales changes the gradient by what is left."""
+    def _is_within(self, point: Point, fraction: float) -> bool:
+        """Whether moving x by this fraction of its scales changes the gradient by what is left."""
         if not self._meter.used_gradient:
             return point.residual <= min(SMALL, 1e-12 * max_abs(point.x))
         g = self._probes.gradient(point)
-        changes = self._changes(point.x, g, nudge)
+        changes = self._changes(point.x, g, fraction)
         if not self._probes.is_free(point):
             return any(point.residual <= change.max() for change in changes)
         left = np.ones(g.size, dtype=bool)
         return any(not (left := left & (change < abs(g))).any() for change in changes)
 
-    def _changes(self, x: Vector, g: Vector, nudge: float) -> Iterator[Vector]:
-        """How far the gradient moves under a few nudges. In any one, two effects may cancel."""
-        lengths, rng = self._share_of_scales(x, nudge), np.random.default_rng(0)
+    def _changes(self, x: Vector, g: Vector, fraction: float) -> Iterator[Vector]:
+        """How far the gradient moves under a few perturbations. In one, two effects may cancel."""
+        lengths, rng = self._fraction_of_scales(x, fraction), np.random.default_rng(0)
         for _ in range(4):
             d = (lengths * rng.uniform(-2, 2, x.size)).astype(x.dtype)
             try:
@@ -104,8 +104,8 @@ class Rule:
             except (ArithmeticError, ValueError):  # x is at the edge of the domain
                 yield np.full_like(g, np.nan)
 
-    def _share_of_scales(self, x: Vector, share: float) -> Vector:
+    def _fraction_of_scales(self, x: Vector, fraction: float) -> Vector:
         scales = self._probes.scales(x)
         # A coordinate that starts at zero may hold nothing but the others' rounding errors.
         largest = np.where(self._meter.start == 0, scales.max(), scales)
-        return share * scales + 10 * np.finfo(x.dtype).eps * largest
+        return fraction * scales + 10 * np.finfo(x.dtype).eps * largest

@@ -24,7 +24,7 @@ class Trace:
     f: Vector
     residual: Vector  # NaN where the method reported none
     k: Vector  # the step number of each row
-    evaluations: Vector  # calls to f, grad and hess so far; a mini-batch counts as its share
+    evaluations: Vector  # of f, grad and hess so far; a mini-batch counts as a fraction
     calls: Vector  # the same, but f and grad at one point, one after the other, count once
     info: list[dict[str, Any]]
     counts: dict[str, int]  # the method's calls to "f", "grad" and "hess" over the whole run

@@ -95,7 +95,7 @@ class Review:
         return MORE_STEPS
 
     def _why_no_decrease(self) -> str:
-        """A failed search blames the gradient, often wrongly."""
+        """The cause of a failed search, which is often not a wrong gradient."""
         if self.meter.batches:
             return "a line search needs exact gradients: try it without batch_size"
         if not self.meter.original.has_grad:
@@ -116,7 +116,7 @@ class Review:
         return self._has_risen() or self.meter.saw_integers or self.history.last.kind == "composite"
 
     def _gradient_fault(self, is_stationary: bool = False) -> str:
-        """A complaint, if the gradient is not the one that the method takes it for."""
+        """A diagnosis, if the gradient is not the one that the method takes it for."""
         last, probes = self.history.last, self.probes
         if not self.meter.used_gradient or self.meter.saw_several_gradients:
             return ""

@@ -11,7 +11,7 @@ from course_lib.schedules import Rate, rates
 
 
 def momentum(problem: Problem, x: Vector, *, lr: Rate = 0.01, beta: float = 0.9) -> Iterator[Step]:
-    """The heavy ball: step along a sum of all gradients so far, the older ones faded by β.
+    """The heavy ball: step along a sum of all gradients so far, the older ones decayed by β.
 
         v ← β v + g        x ← x − α v
 

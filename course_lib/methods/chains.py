@@ -1,7 +1,7 @@
 """How much the draws of Markov chains are worth, and whether the chains agree (lesson 15).
 
 One chain has a row for each draw, as `trace.xs` has, or is a flat vector of one quantity. Several
-chains are stacked: (chains, draws) or (chains, draws, variables). Each variable is judged on its
+chains are stacked: (chains, draws) or (chains, draws, variables). Each variable is treated on its
 own. Drop the burn-in first. Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021).
 """
 
@@ -34,6 +34,8 @@ def effective_sample_size(chain: ArrayLike) -> Any:
 
     This is the bulk ESS. It is taken of the ranks, and chains that disagree count as correlated.
     A chain that hardly moves is worth no more than its number of moves.
+
+    A 2-D array that is wider than it is tall means (chains, draws), and is refused above 32 rows.
     """
     shape = np.shape(chain)
     wide = len(shape) == 2 and shape[0] < shape[1]

@@ -62,8 +62,8 @@ def lasso_descent(problem: LassoProblem, w: Vector) -> Iterator[Step]:
         yield Step(w, residual=max_abs(problem.grad(w)))
         w, r = w.copy(), problem.y - X @ w
         for i, column in enumerate(X.T):
-            pull = column @ r + curvatures[i] * w[i]
-            best = soft_threshold(pull, lam) / curvatures[i] if abs(pull) > lam else 0.0
+            c = column @ r + curvatures[i] * w[i]  # the correlation with the errors, without wᵢ
+            best = soft_threshold(c, lam) / curvatures[i] if abs(c) > lam else 0.0
             if best != w[i]:
                 r -= (best - w[i]) * column
                 w[i] = best

@@ -25,7 +25,9 @@ def interior_point(
 
     It takes Newton steps on these equations while τ falls to 0: Nocedal and Wright (2006), chapter
     19. A step reports λ as `multipliers` (G's rows first), ν as `equality_multipliers`, and `gap`.
-    It has converged when each of these conditions, with τ = 0, holds to 12 digits of its terms.
+    It has converged when each of these conditions, with τ = 0, holds to 12 digits of its terms:
+    9 if rounding stops the steps first, and 7 with central differences. It reports "unbounded" if
+    f still decreases at 10⁷ to 10¹⁰ times the size of the start and of the constraints.
     """
     program = Program(problem, x, G, h, A, b, inequalities)
     path = CentralPath(program, x)

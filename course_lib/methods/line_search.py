@@ -36,8 +36,8 @@ def newton_search(
 ) -> tuple[float, Vector, float]:
     """`backtracking` from α = 1, for a step d that is nearly exact close to a solution.
 
-    There rounding hides the fall in f, while the gradient still shows progress. So the full step
-    is also taken if it leaves f level and halves `residual(x, g)`, by default Σ|gᵢdᵢ|.
+    There rounding hides the decrease in f, while the gradient still shows progress. So the full
+    step is also taken if it leaves f level and halves `residual(x, g)`, by default Σ|gᵢdᵢ|.
     """
     eps = np.finfo(x.dtype).eps
     visible = -g @ d > 100 * eps * abs(f)
@@ -85,7 +85,7 @@ def strong_wolfe(
     c1: float = 1e-4,
     c2: float = 0.9,
 ) -> tuple[float, Vector, float, Vector]:
-    """Find α where f has fallen and flattened. Return α, the new point, and f and g there.
+    """Find α where f is lower and flatter. Return α, the new point, and f and g there.
 
         f(x + αd) ≤ f + c₁ α gᵀd        |∇f(x + αd)ᵀd| ≤ c₂ |gᵀd|
 
@@ -102,7 +102,7 @@ def strong_wolfe(
             return rate, trial.x, trial.f, trial.g
         elif trial.slope * (rate - best.rate) > 0:  # lower, but past the bottom
             best, other = trial, best
-        else:  # lower, and still falling steeply
+        else:  # lower, and still decreasing steeply
             best = trial
         if other is not None and (best.x == other.x).all():
             break
@@ -111,7 +111,7 @@ def strong_wolfe(
 
 
 def require_downhill(slope: Any) -> None:
-    """Stall unless f falls along the direction."""
+    """Stall unless f decreases along the direction."""
     if not -np.inf < slope < 0:
         raise SearchFailed(NO_DECREASE)
 
@@ -121,7 +121,7 @@ def lowest_trial(f: float, best: Trial, other: Trial | None) -> tuple[float, Vec
     if not best.f < f - ROUNDING * abs(f):
         raise SearchFailed(NO_DECREASE)
     if other is None:
-        raise Stalled("f keeps falling however long the step, so it may have no minimum")
+        raise Stalled("f keeps decreasing however long the step, so it may have no minimum")
     return best.rate, best.x, best.f, best.g
 
 

@@ -43,9 +43,9 @@ def gradnorm_weights(
     require_fraction("lr", lr)
     require_losses(losses, memory)
     c, first = (np.ones(len(G)), losses) if memory is None else memory
-    pulls, remaining = c * [length(g) for g in G], losses / first
-    targets = pulls.mean() * (remaining / (remaining.mean() or 1)) ** asymmetry
-    c = c * np.exp(-lr * np.sign(pulls - targets))
+    norms, remaining = c * [length(g) for g in G], losses / first
+    targets = norms.mean() * (remaining / (remaining.mean() or 1)) ** asymmetry
+    c = c * np.exp(-lr * np.sign(norms - targets))
     return c / c.sum(), np.array([c / c.sum(), first])
 
 

@@ -59,10 +59,10 @@ def min_norm_weights(G: ArrayLike) -> Vector:
         # Each weight from its own formula, since 1 − γ would round a tiny one to zero.
         u = np.array([two_task_weight(m11, m12, m22), two_task_weight(m22, m12, m11)])
         return u / u.sum()
-    # Solve for uₜ · sizeₜ, so that a small gradient does not drown in a large one's rounding.
-    shares = sizes.min() / sizes
-    A = np.vstack([_shortened(rows).T, shares])
-    u = shares * nnls(A, np.r_[np.zeros(len(A) - 1), 1.0], maxiter=50 * len(rows))[0]
+    # Solve for uₜ · sizeₜ, so that a small gradient is not lost in a large one's rounding.
+    ratios = sizes.min() / sizes
+    A = np.vstack([_shortened(rows).T, ratios])
+    u = ratios * nnls(A, np.r_[np.zeros(len(A) - 1), 1.0], maxiter=50 * len(rows))[0]
     return u / u.sum()
 
 
@@ -80,8 +80,8 @@ def _scaled_rows(G: ArrayLike) -> tuple[Matrix, Vector]:
 
 
 def _gram_of_scaled(rows: Matrix, sizes: Vector) -> Matrix:
-    shares = sizes / (sizes.max() or 1.0)
-    return rows @ rows.T * shares * shares[:, None]
+    ratios = sizes / (sizes.max() or 1.0)
+    return rows @ rows.T * ratios * ratios[:, None]
 
 
 def _shortened(rows: Matrix) -> Matrix:

@@ -118,7 +118,8 @@ def descent_along(direction: Callable[[Matrix], Vector]) -> Method:
 def descent_weighted_by(rule: Callable[..., tuple[Vector, Any]]) -> Method:
     """The method x ← x − α Σ cₜ gₜ, where `c, memory = rule(G, losses, memory)`.
 
-    The memory starts as None in each run. Heads and the residual are as in `descent_along`.
+    The memory starts as None in each run. Heads and the residual are as in `descent_along`. On
+    mini-batches the losses come from the problem's `batch_losses`, or else from the full f.
     """
 
     def method(

@@ -53,7 +53,7 @@ def projected_newton(problem: Problem, x: Vector, *, constraint: ConvexSet) -> I
 def frank_wolfe(
     problem: Problem, x: Vector, *, constraint: ConvexSet, lr: Rate = lambda k: 2 / (k + 2)
 ) -> Iterator[Step]:
-    """Move part of the way to the feasible point that the linear model likes best.
+    """Move part of the way to the feasible point that minimizes the linear model.
 
         s = argmin over the set of  gᵀs        x ← (1 − α) x + α s
 
@@ -88,5 +88,5 @@ def projected_slope(constraint: ConvexSet, x: Vector, g: Vector) -> float:
 
 
 def duality_gap(constraint: ConvexSet, x: Vector, g: Vector) -> float:
-    """gᵀ(x − s): the most that the linear model at x can fall inside the set."""
+    """gᵀ(x − s): the most that the linear model at x can decrease inside the set."""
     return float(g @ (x - constraint.linear_minimizer(g))) if np.isfinite(g).all() else np.nan

@@ -39,7 +39,8 @@ def fista(
         x⁺ = prox(z − α ∇f(z), α)     t⁺ = (1 + √(1 + 4t²)) / 2     z = x⁺ + (t − 1)(x⁺ − x) / t⁺
 
     Beck and Teboulle (2009). `restart` drops the momentum whenever it leads uphill: O'Donoghue and
-    Candès (2015). The residual is the largest entry of the gradient mapping (z − x⁺) / α.
+    Candès (2015). The residual is the largest entry of the gradient mapping (z − x⁺) / α. An α far
+    above 1/L can make it smaller than a given `tol` at a wrong point.
     """
     require_smooth_part(problem)
     prox = checked_prox("prox", prox)

@@ -42,15 +42,15 @@ def variable_metric(
     require_fraction("c2", c2)
     M = np.eye(x.size, dtype=x.dtype)
     f, g, rate = problem.f(x), problem.grad(x), 0.0
-    fall = np.linalg.norm(g) / 2  # so that the first trial step has a length of about 1 at most
+    decrease = np.linalg.norm(g) / 2  # so that the first trial step is at most about 1 long
     while True:
         yield Step(x, f=f, residual=max_abs(g), lr=rate)
         d = -(M @ g)
         if not g @ d < 0:  # rounding has spoiled M, so start afresh
             M, d = np.eye(x.size, dtype=x.dtype), -g
-        rate = first_trial(f, fall, g @ d)
+        rate = first_trial(f, decrease, g @ d)
         rate, x_new, f_new, g_new = strong_wolfe(problem, x, d, f, g, rate, c2=c2)
-        s, y, fall = x_new - x, g_new - g, f - f_new
+        s, y, decrease = x_new - x, g_new - g, f - f_new
         if y @ s > 0:  # true whenever the search met its second condition
             M = update(M, s, y)
             np.fill_diagonal(M, np.maximum(M.diagonal(), least_diagonal(x_new, s, y)))

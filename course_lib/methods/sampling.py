@@ -1,6 +1,6 @@
 """Markov chains that sample the density exp(−f/T), and annealing, which cools one (lesson 15).
 
-None reports a residual: a chain does not converge to a point, so `run` spends its whole budget.
+None reports a residual: a chain does not converge to a point, so `run` takes `max_iter` steps.
 In the equations, z is a fresh vector of standard normal numbers.
 """
 

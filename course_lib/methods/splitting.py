@@ -72,7 +72,8 @@ def lasso_admm(X: Any, y: ArrayLike, lam: float, *, max_iter: int = 100_000) -> 
     """The weights that minimize ½‖y − Xw‖² + λ‖w‖₁, by ADMM. No intercept is fitted.
 
     It works on columns of length 1, so that the units of X do not matter, and now and then changes
-    ρ to balance the two residuals: Boyd et al. (2011), section 3.4.1.
+    ρ to balance the two residuals: Boyd et al. (2011), section 3.4.1. It stalls where the columns
+    are dependent and λ is so small that rounding hides it.
     """
     require_count("max_iter", max_iter)
     problem = LassoProblem(X, y, lam)
@@ -81,7 +82,7 @@ def lasso_admm(X: Any, y: ArrayLike, lam: float, *, max_iter: int = 100_000) -> 
     require_visible_penalty(data, penalties)
     fit = quick_prox(data) or least_squares_prox(data.X / data.scales, data.y)
     z, multiplier, done = np.zeros_like(penalties), np.zeros_like(penalties), 0
-    rho = float(np.clip(np.median(penalties) / (max_abs(data.pulls) or 1.0), 1e-6, 1.0))
+    rho = float(np.clip(np.median(penalties) / (max_abs(data.correlations) or 1.0), 1e-6, 1.0))
     while done < max_iter:
         steps = admm(
             problem,

@@ -47,6 +47,7 @@ def cagrad_direction(G: ArrayLike, c: float = 0.5) -> Vector:
     """The d within c‖ḡ‖ of the mean gradient ḡ for which the smallest gₜᵀd is largest.
 
     Liu et al. (2021), without their code's rescaling. Of several such d, it is the nearest to ḡ.
+    It refuses gradients whose lengths are in a ratio above `WIDEST_RATIO`.
     """
     require_positive("c", c, or_zero=True)
     G = as_gradients(G)

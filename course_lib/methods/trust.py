@@ -1,4 +1,4 @@
-"""Newton's model, believed only within a radius (lesson 18)."""
+"""Newton's model, used only within a radius (lesson 18)."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -13,7 +13,7 @@ from course_lib.methods.line_search import newton_search
 
 
 def trust_region(problem: Problem, x: Vector, *, radius: float = 1.0) -> Iterator[Step]:
-    """Lower the second-order model within ‖d‖ ≤ radius, and let its forecasts set the radius.
+    """Lower the second-order model within ‖d‖ ≤ radius, and adapt the radius to its accuracy.
 
     Nocedal and Wright (2006), sections 4.1 and 7.1. Only accepted steps are yielded.
     """
@@ -79,9 +79,10 @@ def avoid_saddle(
 def ratio_test(
     problem: Problem, x: Vector, d: Vector, f: float, g: Vector, forecast: float
 ) -> tuple[float, Vector, float]:
-    """Return ρ = (the fall in f) / (the forecast fall), the trial point, and f there.
+    """Return ρ = (the decrease in f) / (the predicted decrease), the trial point, and f there.
 
-    A poor ρ from a tiny forecast may be only rounding. Then `newton_search` decides, or stalls.
+    `forecast` is the predicted decrease. If it is tiny, a small ρ may be only a rounding error.
+    Then `newton_search` decides, or stalls.
     """
     trial = x + d
     f_trial = problem.f(trial)
@@ -90,4 +91,4 @@ def ratio_test(
     if ratio >= 0.25 or (is_visible and not np.array_equal(trial, x)):
         return ratio, trial, f_trial
     rate, trial, f_trial = newton_search(problem, x, d, f, g)
-    return max(rate, 0.2), trial, f_trial  # accepted, and a shortened step lowers the trust
+    return max(rate, 0.2), trial, f_trial  # accepted, and a shortened step reduces the radius

@@ -46,7 +46,7 @@ class Landscape(Problem):
 
 
 def quadratic(condition: float = 10.0, *, angle: float = 0.0, n: int = 2) -> Landscape:
-    """The bowl ½ xᵀAx, whose curvatures run from 1 to `condition` in equal ratios.
+    """The quadratic ½ xᵀAx, whose curvatures run from 1 to `condition` in equal ratios.
 
     In two variables it is ½(x₁² + κx₂²). `angle`, in degrees, turns the first two axes, and the
     start with them.
@@ -77,10 +77,10 @@ def rosenbrock(n: int = 2) -> Landscape:
         return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum(axis=0)
 
     def grad(x: Vector) -> Vector:
-        wall = 200 * (x[1:] - x[:-1] ** 2)
+        across = 200 * (x[1:] - x[:-1] ** 2)
         g = np.zeros_like(x)
-        g[:-1] = -2 * (x[:-1] * wall + 1 - x[:-1])
-        g[1:] += wall
+        g[:-1] = -2 * (x[:-1] * across + 1 - x[:-1])
+        g[1:] += across
         return g
 
     def hess(x: Vector) -> Matrix:
@@ -120,7 +120,7 @@ def plateau() -> Landscape:
 
 
 def many_minima(n: int = 2) -> Landscape:
-    """Σ xᵢ² + 10(1 − cos 2πxᵢ), Rastrigin's function: a bowl with a dip by each integer point."""
+    """Σ xᵢ² + 10(1 − cos 2πxᵢ), Rastrigin's function: a local minimum near each integer point."""
     require_count("n", n)
     tau = 2 * np.pi
     return Landscape(

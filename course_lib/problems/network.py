@@ -109,7 +109,7 @@ def cross_entropy(logits: Matrix, labels: ArrayLike) -> tuple[Vector, Matrix]:
 
 
 def accuracy(logits: Matrix, labels: ArrayLike) -> float:
-    """The share of the rows whose largest logit is their label's."""
+    """The fraction of the rows whose largest logit is their label's."""
     return float(np.mean(logits.argmax(axis=1) == _as_labels(labels, *logits.shape)))
 
 

@@ -37,7 +37,7 @@ def read_csv(
 ) -> Dataset:
     """Read y from the column named `target`, and X from `columns`, by default all the others.
 
-    Cells are parted by commas, semicolons, tabs or bars. Lines above the header and empty lines are
+    Commas, semicolons, tabs or bars separate the cells. Lines above the header and empty lines are
     skipped. A cell that is missing, or is no plain number, is refused with its line and column.
     `drop_empty` drops the rows with a missing cell instead, and prints how many. `totals` says
     whether the last row holds totals, to be left out. It is needed only if that row seems to.

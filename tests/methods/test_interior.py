@@ -45,13 +45,15 @@ def planted(seed, rank):
 @pytest.mark.parametrize("rank", [0, 0.5, 2])
 def test_it_finds_a_planted_optimum_and_its_multipliers(rank, seeds=range(20)):
     for seed in seeds:
-        c, Q, walls, best, start = planted(seed, rank)
-        trace = run(interior_point, bowl(c, Q), start, **walls)
+        c, Q, constraints, best, start = planted(seed, rank)
+        trace = run(interior_point, bowl(c, Q), start, **constraints)
         assert trace.status == "converged", (seed, trace.message)
         assert_allclose(trace.f[-1], bowl(c, Q).f(best), atol=1e-6, rtol=1e-6, err_msg=str(seed))
         lam, nu = trace.info[-1]["multipliers"], trace.info[-1]["equality_multipliers"]
-        assert (lam >= 0).all() and (walls["G"] @ trace.x <= walls["h"] + 1e-6).all()
-        assert_allclose(Q @ trace.x + c + lam @ walls["G"] + nu @ walls["A"], 0, atol=1e-5)
+        assert (lam >= 0).all() and (constraints["G"] @ trace.x <= constraints["h"] + 1e-6).all()
+        assert_allclose(
+            Q @ trace.x + c + lam @ constraints["G"] + nu @ constraints["A"], 0, atol=1e-5
+        )
 
 
 def test_it_gives_scipys_verdict_on_random_linear_programs(seeds=range(45)):
@@ -84,10 +86,10 @@ def test_units_do_not_matter_in_a_linear_program(f_unit, x_unit):
 
 @pytest.mark.parametrize("seed", [3, 18])
 def test_badly_scaled_equations_open_no_false_way_down(seed):
-    c, _, walls, best, _ = planted(seed, 0)
+    c, _, constraints, best, _ = planted(seed, 0)
     units = 10 ** np.random.default_rng(seed).uniform(-3, 3, c.size)
-    walls |= {"G": walls["G"] * units, "A": walls["A"] * units}
-    trace = run(interior_point, bowl(c * units), np.ones(c.size), **walls)
+    constraints |= {"G": constraints["G"] * units, "A": constraints["A"] * units}
+    trace = run(interior_point, bowl(c * units), np.ones(c.size), **constraints)
     assert trace.status == "converged" and trace.f[-1] == pytest.approx(c @ best)
 
 
@@ -154,7 +156,7 @@ PARABOLA = Problem(lambda x: x[0] ** 2 - x[1], lambda x: np.array([2 * x[0], -1]
 
 @pytest.mark.parametrize("start", [[0, 0], [3e4, -70]])
 @pytest.mark.parametrize(
-    ("word", "problem", "walls"),
+    ("word", "problem", "constraints"),
     [
         ("infeasible", bowl([0, 0], np.eye(2)), {"A": [[1, 1], [2, 2]], "b": [0, 1e-7]}),
         ("infeasible", bowl([0, 0], np.eye(2)), {"G": [[1, 0], [-1, 0]], "h": [1, -1.00001]}),
@@ -171,13 +173,13 @@ PARABOLA = Problem(lambda x: x[0] ** 2 - x[1], lambda x: np.array([2 * x[0], -1]
         ("unbounded", Problem(lambda x: 3 * x[0] - x[1]), {"G": -np.eye(2), "h": 0}),
     ],
 )
-def test_it_says_when_there_is_no_solution(word, problem, walls, start):
-    trace = run(interior_point, problem, start, **walls)
+def test_it_says_when_there_is_no_solution(word, problem, constraints, start):
+    trace = run(interior_point, problem, start, **constraints)
     assert trace.status == "stalled" and word in trace.message, trace.message
 
 
 @pytest.mark.parametrize(
-    ("walls", "words"),
+    ("constraints", "words"),
     [
         ({"G": np.eye(2)}, "go together"),
         ({"G": np.eye(3), "h": 0}, "2 columns"),
@@ -186,9 +188,9 @@ def test_it_says_when_there_is_no_solution(word, problem, walls, start):
         ({"inequalities": [lambda x: x[0]]}, "list of Problems"),
     ],
 )
-def test_bad_constraints_are_refused(walls, words):
+def test_bad_constraints_are_refused(constraints, words):
     with pytest.raises((ValueError, TypeError), match=words):
-        run(interior_point, bowl([1, 1]), [0, 0], **walls)
+        run(interior_point, bowl([1, 1]), [0, 0], **constraints)
 
 
 def test_an_infinite_bound_is_no_bound():
@@ -205,8 +207,8 @@ def against_highs(family, seed):
     f_unit, x_unit = [(1, 1), (1e-6, 1e6), (1e6, 1e-6), (1e3, 1e3), (1, mixed)][seed % 5]
     rows = 10 ** (rng.uniform(-3, 3, len(h)) * (seed % 2))
     start = [0 * c, 1 + 0 * c, 10 * x_unit * rng.normal(size=len(c))][seed % 3]
-    walls = {"G": G / x_unit * rows[:, None], "h": h * rows, "A": A / x_unit, "b": b}
-    trace = run(interior_point, bowl(f_unit * c / x_unit), start, **walls)
+    constraints = {"G": G / x_unit * rows[:, None], "h": h * rows, "A": A / x_unit, "b": b}
+    trace = run(interior_point, bowl(f_unit * c / x_unit), start, **constraints)
     x, word = trace.x / x_unit, {0: "Converged", 2: "infeasible", 3: "unbounded"}[truth.status]
     miss = abs(c @ x - truth.fun) if truth.success else np.inf
     return trace, word, max(miss, *(G @ x - h), *abs(A @ x - b))
@@ -235,11 +237,11 @@ def test_uncentred_columns_give_the_least_squares_fit_or_no_success(degree, seed
 
 
 @pytest.mark.parametrize(
-    "walls", [{"G": [[1, 1]], "h": 10}, {"G": [[1, 1]], "h": 2}, {"A": [1, 2], "b": 1}]
+    "constraints", [{"G": [[1, 1]], "h": 10}, {"G": [[1, 1]], "h": 2}, {"A": [1, 2], "b": 1}]
 )
-def test_a_wrong_gradient_is_named(walls):
+def test_a_wrong_gradient_is_named(constraints):
     slip = Problem(lambda x: (x - 3) @ (x - 3), lambda x: 2 * x - 3)
-    trace = run(interior_point, slip, [0, 0], **walls)
+    trace = run(interior_point, slip, [0, 0], **constraints)
     assert trace.status == "stalled" and "check_gradient" in trace.message
 
 
@@ -249,7 +251,7 @@ SIMPLEX = {"G": -np.eye(3), "h": 0, "A": np.ones(3), "b": 1}
 @pytest.mark.parametrize("tol", [None, 1e-8])
 @pytest.mark.parametrize("given", [1, 2, 3], ids=["f", "grad", "hess"])
 @pytest.mark.parametrize(
-    ("Q", "start", "walls", "is_minimum"),
+    ("Q", "start", "constraints", "is_minimum"),
     [
         (-2 * np.eye(3), np.full(3, 1 / 3), SIMPLEX, False),
         (-2 * np.eye(3), [0.6, 0.3, 0.1], SIMPLEX, True),
@@ -260,11 +262,11 @@ SIMPLEX = {"G": -np.eye(3), "h": 0, "A": np.ones(3), "b": 1}
     ],
 )
 def test_a_stationary_point_that_is_no_minimum_gets_a_remark(
-    Q, start, walls, is_minimum, given, tol
+    Q, start, constraints, is_minimum, given, tol
 ):
     full = bowl(np.zeros(len(Q)), Q)
     problem = Problem(*[full.f, full.grad, full.hess][:given])
-    trace = run(interior_point, problem, start, tol=tol, **walls)
+    trace = run(interior_point, problem, start, tol=tol, **constraints)
     assert trace.status == "converged"
     assert ("saddle or a maximum" in trace.message) != is_minimum
 

@@ -175,8 +175,8 @@ def test_large_supports_meet_the_optimality_condition(N, n, shared):
     y = X[:, :60] @ rng.normal(size=60) + rng.normal(size=N)
     lams = np.abs(X.T @ y).max() * np.geomspace(0.5, 1e-4, 14)
     for lam, w in zip(lams, lasso_path(X, y, lams), strict=True):
-        pulls = X.T @ (y - X @ w) / lam
-        assert abs(pulls).max() < 1 + 1e-7 and np.allclose(pulls[w != 0], np.sign(w[w != 0]))
+        ratios = X.T @ (y - X @ w) / lam
+        assert abs(ratios).max() < 1 + 1e-7 and np.allclose(ratios[w != 0], np.sign(w[w != 0]))
     np.testing.assert_allclose(lasso(X, y, lams[-1]), w, atol=1e-8)
 
 

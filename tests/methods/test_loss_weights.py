@@ -66,7 +66,7 @@ def test_an_uncertainty_weight_undoes_the_scale_of_its_loss():
 
 
 @pytest.mark.parametrize("asymmetry", [0, 1])
-def test_gradnorm_settles_where_the_pulls_meet_their_targets(asymmetry):
+def test_gradnorm_settles_where_the_weighted_norms_meet_their_targets(asymmetry):
     rule = partial(gradnorm_weights, asymmetry=asymmetry, lr=0.002)
     _, memory = rule(G, np.array([2.0, 8]))
     for _ in range(1000):

@@ -90,15 +90,15 @@ def test_bfgs_is_superlinear_and_a_short_memory_is_not():
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    ("method", "rival", "options"), [(bfgs, "BFGS", {}), (lbfgs, "L-BFGS-B", {"ftol": 0})]
+    ("method", "baseline", "options"), [(bfgs, "BFGS", {}), (lbfgs, "L-BFGS-B", {"ftol": 0})]
 )
-def test_as_reliable_and_as_cheap_as_scipy(method, rival, options):
+def test_as_reliable_and_as_cheap_as_scipy(method, baseline, options):
     lead, ratios = 0, []
     for problem in standard_problems().values():
         for x0 in (problem.start, 10 * problem.start):
             trace = run(method, problem, x0)
             result = minimize(
-                problem.f, x0, jac=problem.grad, method=rival, options={"gtol": 1e-6, **options}
+                problem.f, x0, jac=problem.grad, method=baseline, options={"gtol": 1e-6, **options}
             )
             solved = np.array([trace.f[-1], result.fun]) <= problem.minimum * (1 + 1e-5) + 1e-7
             lead += int(solved[0]) - int(solved[1])

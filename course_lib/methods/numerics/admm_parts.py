@@ -13,23 +13,23 @@ from course_lib.methods.numerics.lasso_solver import ActiveSet
 
 def quick_prox(data: ActiveSet) -> Prox | None:
     """`least_squares_prox` of the unit columns, unless X is dense and wide: its SVD is best."""
-    if issparse(data.X) and not data.gram.is_complete:  # the error fades as ADMM settles
+    if issparse(data.X) and not data.gram.is_complete:  # the error decays as ADMM settles
         return iterative_prox((data.X / data.scales).tocsr(), data.y, rtol=0.03)
     if not issparse(data.X) and data.y.size <= data.scales.size:
         return None
     data.gram.complete()
     curvatures, V = np.linalg.eigh(data.gram.products)
-    return lambda v, t: V @ ((v + t * data.pulls) @ V / (1 + t * curvatures))
+    return lambda v, t: V @ ((v + t * data.correlations) @ V / (1 + t * curvatures))
 
 
 def iterative_prox(X: Any, y: Vector, rtol: float = 1e-14) -> Prox:
     """`least_squares_prox` by conjugate gradients, to `rtol` of their last solution's error."""
-    XT, pulls, w = X.T, y @ X, np.zeros(X.shape[1])
+    XT, correlations, w = X.T, y @ X, np.zeros(X.shape[1])
 
     def prox(v: Vector, t: float) -> Vector:
         nonlocal w
         system = LinearOperator((w.size, w.size), lambda p: p + t * (XT @ (X @ p)), dtype=float)
-        w = w + cg(system, v + t * pulls - system @ w, rtol=rtol)[0]
+        w = w + cg(system, v + t * correlations - system @ w, rtol=rtol)[0]
         return w.copy()
 
     return prox

@@ -50,7 +50,7 @@ def axis_minimum(problem: Problem, x: Vector, i: int) -> float:
                 zero = 0.0
             if height(zero) <= height(near) + 1e-14 * abs(height(near)):
                 return zero
-            if abs(zero - near) <= 1e-7 * abs(near):  # too close for f's rounding to judge
+            if abs(zero - near) <= 1e-7 * abs(near):  # so close that rounding hides the change in f
                 return zero
             stride, turned = (zero - near) / 2, True  # a hill lies in between
         elif height(far) <= height(near):
@@ -66,7 +66,7 @@ def axis_minimum(problem: Problem, x: Vector, i: int) -> float:
 
 def require_open_axis(problem: Problem, before: Vector, x: Vector) -> None:
     """Stall if a sweep from `before` went nowhere, and no other order of the axes would help."""
-    # Central differences blur a kink, so that x creeps along it by their step.
+    # Central differences blur a kink, so that x moves slowly along it, by their step.
     nowhere = 1e-9 * abs(x) if problem.has_grad else 3e-5 * np.maximum(abs(x), 1)
     if (abs(x - before) > nowhere).any() or not _is_pinned(problem, x, nowhere):
         return

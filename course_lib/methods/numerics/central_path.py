@@ -11,7 +11,7 @@ from course_lib.methods.numerics.curvature import convexified
 from course_lib.methods.numerics.program import Evaluation, Program
 
 INFEASIBLE = "the problem is infeasible: no point meets all of its constraints"
-UNBOUNDED = "the problem is unbounded: f keeps falling as x runs off, so it has no minimum"
+UNBOUNDED = "the problem is unbounded: f keeps decreasing as x grows, so it has no minimum"
 STUCK = (
     "the steps no longer make progress. Rounding may allow no more digits; or check the "
     "derivatives, and that f and the inequalities are smooth and convex"
@@ -40,9 +40,9 @@ class Move(NamedTuple):
 class CentralPath:
     """A central path that passes through any start, and the safeguards for following it.
 
-    Walls that the start touches or breaks are shifted outwards, and f is tilted, until the start
-    is central. Shift and tilt then fade with τ. This keeps room between the walls where the
-    problem has no interior, and keeps x and λ finite where they are not unique.
+    Constraints that are active or violated at the start are relaxed by a shift, and f gets a linear
+    term, the tilt, so that the start is central. Shift and tilt then decay with τ. This gives an
+    interior to a problem that has none, and keeps x and λ finite where they are not unique.
     """
 
     def __init__(self, program: Program, x: Vector) -> None:
@@ -66,24 +66,25 @@ class CentralPath:
         curved = H.diagonal() > 1e-10 * max_abs(H)
         bottoms = abs(g[curved]) / H.diagonal()[curved]
         reach = max([length, *abs(outside), *bottoms])
-        # Beyond this, x has run off. Much past 1e13, rounding would hide a slope of size 1.
+        # Beyond this, x has diverged. Much past 1e13, rounding would hide a slope of size 1.
         self._horizon = np.clip(1e13, 1e7 * reach, 1e10 * reach)
         self._length, self._stiffness = length, tau / length**2
 
         room = steepness * length
         self.s = np.where(-c > 1e-6 * room, -c, abs(c) + np.where(room > 0, room, 1))
         self.lam = tau / self.s
-        part = 0.1 if c.size else 0.0  # with no walls there is no path to follow
+        part = 0.1 if c.size else 0.0  # without inequalities there is no path to follow
         self.goal = Goal(part * (g + self.lam @ J), part * (c + self.s), part * e, part * tau)
         self.failure = INFEASIBLE if program.is_plainly_infeasible() else ""
         self._idle_steps = 0
 
     def further(self, goal: Goal, here: Evaluation) -> Goal:
-        """A tenth of the goal. If f has flattened since a far start, λ must fall with its slope."""
+        """A tenth of the goal. If f is flatter than at a far start, λ shrinks with its slope."""
         force = max_abs(here.g) + self._curvature * max_abs(here.x)
-        fall = np.clip(force / self._force, 0.1, 1) if self._force else 1
-        self._force, self._idle_steps = self._force * fall, 0
-        return Goal(goal.tilt * fall / 10, goal.shift / 10, goal.offset / 10, goal.tau * fall / 10)
+        factor = np.clip(force / self._force, 0.1, 1) if self._force else 1
+        self._force, self._idle_steps = self._force * factor, 0
+        tilt, tau = goal.tilt * factor, goal.tau * factor
+        return Goal(tilt / 10, goal.shift / 10, goal.offset / 10, tau / 10)
 
     def solve(
         self, here: Evaluation, s: Vector, lam: Vector, force: Vector, room: Vector, change: Vector
@@ -94,11 +95,11 @@ class CentralPath:
         self._curvature = max_abs(H)
         if H.any() and dpotrf(H + np.diag(1e-10 * H.diagonal() + 1e-300))[1]:
             H = convexified(H, here.g)
-        # A trace of curvature keeps the system regular where f is flat and no wall is in the way.
-        pulls = abs(here.g) + lam @ abs(J)
-        own = abs(H.diagonal()) / 100 + pulls**2 / (pulls @ abs(here.x) + lam @ s or np.inf)
+        # A tiny curvature keeps the system regular where f is flat and no constraint is near.
+        slopes = abs(here.g) + lam @ abs(J)
+        own = abs(H.diagonal()) / 100 + slopes**2 / (slopes @ abs(here.x) + lam @ s or np.inf)
         H = H + np.diag(np.where(own > 0, 1e-12 * own, 1e-14 * self._stiffness))
-        # Eliminating a wall's dλ saves time, but for the nearest walls it would cost digits.
+        # Eliminating a constraint's dλ saves time, but for the nearest ones it would cost digits.
         weights = lam / s
         near, far = np.split(np.argsort(-weights * (J**2).sum(axis=1)), [n + 50])
         K = H + J[far].T * weights[far] @ J[far]
@@ -142,18 +143,18 @@ class CentralPath:
         is_stuck = self._idle_steps > 30 or not max_abs(np.append(lam, move.size)) < 1e250
         if self.program.refutes(here, lam, self._length, margin=1e3 if is_stuck else 1e9):
             return INFEASIBLE
-        has_run_off = max_abs(here.x) > self._horizon
-        if not (has_run_off or is_stuck):
+        has_diverged = max_abs(here.x) > self._horizon
+        if not (has_diverged or is_stuck):
             return ""
         if self.program.problem is NO_OBJECTIVE:
             return STUCK
-        has_fallen = has_run_off and here.f < self.start.f
-        failure = self._infeasibility() or (UNBOUNDED if has_fallen else STUCK)
-        self.program.is_stuck = failure == STUCK and not has_run_off
+        is_lower = has_diverged and here.f < self.start.f
+        failure = self._infeasibility() or (UNBOUNDED if is_lower else STUCK)
+        self.program.is_stuck = failure == STUCK and not has_diverged
         return failure
 
     def _infeasibility(self) -> str:
-        """Look for any feasible point: without one, a fall in f means nothing."""
+        """Look for any feasible point: without one, a decrease in f means nothing."""
         from course_lib.methods.interior import interior_point  # which imports this module
 
         p = self.program

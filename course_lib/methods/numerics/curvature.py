@@ -18,7 +18,7 @@ def convexified(H: Matrix, g: Vector) -> Matrix:
     if issparse(H):
         return _shifted(H, g)
     H = np.where(np.isfinite(H), H, 0).astype(float)
-    units = natural_units(H, g)  # so that a steep variable cannot drown out a flat one
+    units = natural_units(H, g)  # so that a steep variable cannot hide a flat one
     curvatures, Q = np.linalg.eigh(H / units / units[:, None])
     sizes = np.maximum(abs(curvatures), 1e-12 * max(1, max_abs(curvatures)))
     return (Q * sizes) @ Q.T * units * units[:, None]
@@ -47,7 +47,7 @@ def is_positive_definite(H: Matrix) -> bool:
 def _shifted(H: Any, g: Vector) -> Any:
     """|H| would be dense, so raise the diagonal in its place, as in their algorithm 3.3.
 
-    Each row gets a share of what its diagonal entry lacks to outweigh the rest of the row. With
+    Each row gets a fraction of what its diagonal entry lacks to outweigh the rest of the row. With
     the whole of that, H is positive definite by Gershgorin's theorem.
     """
     H = csr_array(H, dtype=float, copy=True)
@@ -56,8 +56,8 @@ def _shifted(H: Any, g: Vector) -> Any:
     H = H + diags_array(abs(own) - own + 1e-10 * np.where(rows > 0, rows, max_abs(g) or 1))
     lack = diags_array(np.maximum(rows - 2 * abs(own), 0))
     probe = np.random.default_rng(0).normal(size=g.size)  # it has a part along every axis
-    for share in (0, 1e-6, 1e-3, 0.01, 0.1, 0.25):
+    for fraction in (0, 1e-6, 1e-3, 0.01, 0.1, 0.25):
         with suppress(np.linalg.LinAlgError):
-            solve_definite(H + share * lack, probe)
-            return H + 2 * share * lack
+            solve_definite(H + fraction * lack, probe)
+            return H + 2 * fraction * lack
     return H + lack

@@ -11,14 +11,14 @@ from course_lib.methods.numerics.quadratic_model import minimize_model
 
 
 class DampedFit(Fit):
-    """A linearized fit that can also take a damped step, and judge it."""
+    """A linearized fit that can also take a damped step, and measure its gain."""
 
     _last_step = (math.nan, np.zeros(0))  # a damping, and its step
 
     def visible_damping(self, D: Vector, damping: float) -> float:
         """λ, lowered until the step gains enough to show in f. A narrow valley needs a tiny λ."""
         wanted = min(1e-8 * self.f + 100 * self._noise, self.offset * self.offset / 4)
-        while damping > 1e-300 and self._predicted_fall(self._step(D, damping)) < wanted:
+        while damping > 1e-300 and self._predicted_decrease(self._step(D, damping)) < wanted:
             damping /= 100
         return damping
 
@@ -32,14 +32,14 @@ class DampedFit(Fit):
         return self if self._is_stuck else self.at(z)
 
     def gain_ratio(self, trial: Self) -> float:
-        """The fall in f over the predicted fall. A trial with a positive ratio is linearized."""
+        """The decrease in f over the predicted one. A trial with a positive ratio is linearized."""
         if trial is self:
             return 0.5  # so that the method reports x once more, with all that can be had
-        fall, predicted = self.f - trial.f, self._predicted_fall(trial.x - self.x)
-        if fall > self._noise and predicted > 0:
-            return fall / predicted if trial.linearized().is_finite else 0.0
-        # Where rounding hides the fall, the offset still shows progress.
-        is_level = max(abs(fall), predicted) <= 1e-12 * self.f + 10 * self._noise
+        decrease, predicted = self.f - trial.f, self._predicted_decrease(trial.x - self.x)
+        if decrease > self._noise and predicted > 0:
+            return decrease / predicted if trial.linearized().is_finite else 0.0
+        # Where rounding hides the decrease, the offset still shows progress.
+        is_level = max(abs(decrease), predicted) <= 1e-12 * self.f + 10 * self._noise
         return float(
             is_level and trial.linearized().is_finite and trial.offset < 0.99 * self.offset
         )
@@ -50,7 +50,7 @@ class DampedFit(Fit):
             self._last_step = damping, d * self.free
         return self._last_step[1]
 
-    def _predicted_fall(self, d: Vector) -> float:
+    def _predicted_decrease(self, d: Vector) -> float:
         Rd = self.R @ d
         return -(self.c + Rd / 2) @ Rd
 
@@ -67,6 +67,6 @@ def damped_step(J: Matrix, r: Vector, D: Vector, damping: float) -> Vector:
 
 
 def is_plateau(J_new: Matrix, J: Matrix) -> bool:
-    """Whether a step makes a column of J fade a thousandfold. From there no slope leads back."""
+    """Whether a step makes a column of J shrink a thousandfold. From there no slope leads back."""
     new, old = column_lengths(J_new), column_lengths(J)
     return bool(((new > 0) & (new < 1e-3 * old)).any())  # an exact zero is a term switched off

@@ -62,7 +62,7 @@ def require_inside_simplex(x: Vector, constraint: ConvexSet) -> None:
 
 
 def ask_judge(judge: Evaluate, X: Matrix, y: Vector) -> tuple[Vector, Matrix, Vector]:
-    """Call the judge. A faulty one must not pass for a robust model."""
+    """Call `judge`, and check its result. A fault in it must not look like a robust model."""
     answer = judge(X, y)
     shapes = [np.shape(part) for part in answer] if isinstance(answer, tuple) else np.shape(answer)
     if shapes != (wanted := [(len(X),), X.shape, (len(X),)]):

@@ -36,8 +36,8 @@ class LimitedMemory:
         inverse[k] = inverse[:, k] = 0  # what is left is the inverse without the oldest pair
         inverse[:, k] = inverse.dot(self._S.dot(y)) / -curvature
         inverse[k, k] = 1 / curvature
-        floor = least_diagonal(x, s, y)
-        self._gamma = np.maximum(curvature / y.dot(y), floor, out=floor)
+        least = least_diagonal(x, s, y)
+        self._gamma = np.maximum(curvature / y.dot(y), least, out=least)
 
     def direction(self, g: Vector) -> Vector:
         """−M g, the same as `-two_loop(g, pairs, gamma)`."""
@@ -59,10 +59,10 @@ class LimitedMemory:
 
 
 def least_diagonal(x: Vector, s: Vector, y: Vector) -> Vector:
-    """A floor for the diagonal of M, so that no variable is frozen by the choice of its units.
+    """A lower bound on M's diagonal, so that no variable is frozen by the choice of its units.
 
     With each variable measured by its own size, the last step suggests M = γI, with γ = yᵀs / yᵀy.
-    The floor is far below that, and acts only when the variables or f are badly scaled.
+    The bound is far below that, and acts only when the variables or f are badly scaled.
     """
     scaled = x * y
     curvature = scaled.dot(scaled) / y.dot(s)
@@ -70,10 +70,10 @@ def least_diagonal(x: Vector, s: Vector, y: Vector) -> Vector:
 
 
 def first_trial(f: float, fall: float, slope: float) -> float:
-    """The rate 1, unless that expects f to fall much further than it did at the last step.
+    """The rate 1, unless that predicts a much larger decrease in f than the last step gave.
 
-    A parabola with this slope falls by `fall` at the rate 2 fall / |slope|. One per cent more lets
-    the rate reach 1 in the end (Nocedal and Wright, section 3.5).
+    `fall` is that decrease. A parabola with this slope repeats it at the rate 2 fall / |slope|.
+    One per cent more lets the rate reach 1 in the end (Nocedal and Wright, section 3.5).
     """
     if not (ROUNDING * abs(f) < fall and slope < 0):
         return 1.0

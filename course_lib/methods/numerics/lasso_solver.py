@@ -27,7 +27,10 @@ LONGEST_STRIDE = 4.0  # in λ. A longer one lets in weights that are slow to lea
 
 
 def lasso(X: ArrayLike, y: ArrayLike, lam: float, *, max_iter: int = 100_000) -> Vector:
-    """The weights that minimize ½‖y − Xw‖² + λ‖w‖₁. No intercept is fitted."""
+    """The weights that minimize ½‖y − Xw‖² + λ‖w‖₁. No intercept is fitted.
+
+    If columns are dependent to six digits and λ is tiny, rounding may decide among their weights.
+    """
     require_positive("lam", lam, or_zero=True)
     return lasso_path(X, y, [lam], max_iter=max_iter)[0]
 
@@ -47,13 +50,13 @@ def lasso_path(X: ArrayLike, y: ArrayLike, lams: ArrayLike, *, max_iter: int = 1
     if is_dense and tall and solver.X.shape[1] <= 20 * lams.size:  # cheaper than passes over X
         solver.gram.complete()
     elif is_dense and lams.size == 1 and solver.X.shape[0] >= solver.X.shape[1]:
-        eager = np.count_nonzero(abs(solver.pulls) * solver.scales > lams[0])
-        many = eager > max(5 * MANY_WEIGHTS, 0.45 * solver.pulls.size)
+        entering = np.count_nonzero(abs(solver.correlations) * solver.scales > lams[0])
+        many = entering > max(5 * MANY_WEIGHTS, 0.45 * solver.correlations.size)
         visible = lams[0] > 1e-8 * solver.y_length * solver.scales.max()  # or only a path finds it
         if many and visible and (solution := solver.without_gram(lams[0])) is not None:
             return solution[None] / solver.scales
     v, path = np.zeros_like(solver.scales), np.empty((lams.size, solver.scales.size))
-    reached = max_abs(solver.pulls * solver.scales)  # from this λ up, every weight is zero
+    reached = max_abs(solver.correlations * solver.scales)  # from this λ up, every weight is zero
     smallest = ROUNDING * solver.y_length * solver.scales.min()
     for row in np.argsort(-lams):
         while lams[row] and (reached := reached / LONGEST_STRIDE) > max(lams[row], smallest):
@@ -81,7 +84,7 @@ class ActiveSet:
         if issparse(X) and X.shape[1] <= MOST_SPARSE_GRAM:
             self.gram.complete()
         self.scales, self.y_length = self.gram.scales, length(y)
-        self.pulls = y @ X / self.scales  # at v = 0
+        self.correlations = y @ X / self.scales  # at v = 0
 
     def rounding(self, v: Vector) -> float:
         """The error to expect in a computed slope at v."""
@@ -94,20 +97,20 @@ class ActiveSet:
             return self._improve_by_fista(v, penalties, max(rounds, 30))
         for _ in range(rounds):
             self._settle(v, penalties)
-            pulls, used = self.pulls_at(v), np.flatnonzero(v)
-            excess = _excess(v, pulls, penalties)
+            correlations, used = self._correlations_at(v), np.flatnonzero(v)
+            excess = _excess(v, correlations, penalties)
             if excess.max() <= (rounding := self.rounding(v)):
                 return True
             excess[used] = 0
-            eager = np.flatnonzero(excess > rounding)
-            if (idle := idle + (not eager.size)) > 100:  # rounding defeats the linear solve
+            entering = np.flatnonzero(excess > rounding)
+            if (idle := idle + (not entering.size)) > 100:  # rounding defeats the linear solve
                 break
             # More weights than rows would make the system singular, and must leave one by one.
             room = max(8, min(max(32, 6 * used.size), (self.y.size - used.size) // 2))
-            eager = eager[np.argsort(-excess[eager])[:room]]
-            K = self.gram.block(eager, eager)
-            v[eager] = _sweep_from_zero(K, pulls[eager], penalties[eager])
-            if np.count_nonzero(v[eager]) > MANY_WEIGHTS:
+            entering = entering[np.argsort(-excess[entering])[:room]]
+            K = self.gram.block(entering, entering)
+            v[entering] = _sweep_from_zero(K, correlations[entering], penalties[entering])
+            if np.count_nonzero(v[entering]) > MANY_WEIGHTS:
                 self._rough_in(v, penalties)
         return False
 
@@ -116,15 +119,15 @@ class ActiveSet:
 
         With many weights in use and columns nearly perpendicular, this costs less than XᵀX does.
         """
-        penalties, v, pulls = lam / self.scales, np.zeros_like(self.pulls), self.pulls
-        if length(self.X @ (pulls / self.scales)) > 2.5 * length(pulls):  # the columns are alike
-            return None
-        columns = np.arange(v.size)
+        penalties, correlations = lam / self.scales, self.correlations
+        if length(self.X @ (correlations / self.scales)) > 2.5 * length(correlations):
+            return None  # the columns are alike
+        v, columns = np.zeros_like(correlations), np.arange(correlations.size)
         for limit in (7, 200, 200, 200):  # a few steps on all the columns show which matter
             X = self.X if columns.size > 0.7 * v.size else self.X.take(columns, axis=1)
             columns = np.arange(v.size) if X is self.X else columns
             times = partial(_through_columns, X, self.scales[columns])
-            steps = _proximal_steps(times, v[columns], -pulls[columns], penalties[columns])
+            steps = _proximal_steps(times, v[columns], -correlations[columns], penalties[columns])
             excesses = []
             for k, (u, slope) in enumerate(islice(steps, limit + 1)):
                 excesses.append(_excess(u, -slope, penalties[columns]).max())
@@ -133,20 +136,20 @@ class ActiveSet:
                 if min(excesses) > 3 * excesses[0] * 0.8**k:
                     return None
             v[columns] = u
-            pulls = (self.y - X @ (u / self.scales[columns])) @ self.X / self.scales
-            if _excess(v, pulls, penalties).max() <= self.rounding(v):
+            correlations = (self.y - X @ (u / self.scales[columns])) @ self.X / self.scales
+            if _excess(v, correlations, penalties).max() <= self.rounding(v):
                 return v
-            columns = np.flatnonzero((v != 0) | (abs(pulls) > 0.85 * penalties))
+            columns = np.flatnonzero((v != 0) | (abs(correlations) > 0.85 * penalties))
         return None
 
     def _improve_by_fista(self, v: Vector, penalties: Vector, steps: int) -> bool:
         """Each round works on the columns that matter so far, until it has gained three digits."""
         while True:
-            pulls = self.pulls_at(v)
-            worst, rounding = _excess(v, pulls, penalties).max(), self.rounding(v)
+            correlations = self._correlations_at(v)
+            worst, rounding = _excess(v, correlations, penalties).max(), self.rounding(v)
             if worst <= rounding or steps <= 0:
                 return worst <= rounding
-            used = np.flatnonzero((v != 0) | (abs(pulls) > penalties))
+            used = np.flatnonzero((v != 0) | (abs(correlations) > penalties))
             X = self.X[:, used] @ diags_array(1 / self.scales[used])
             for step in _fista_steps(X, self.y, v[used], penalties[used]):
                 if (steps := steps - 1) <= 0 or step.residual <= max(worst / 1e3, rounding / 4):
@@ -155,22 +158,22 @@ class ActiveSet:
 
     def is_solved(self, v: Vector, lam: float) -> bool:
         """Whether v meets the optimality condition to rounding."""
-        return _excess(v, self.pulls_at(v), lam / self.scales).max() <= self.rounding(v)
+        return _excess(v, self._correlations_at(v), lam / self.scales).max() <= self.rounding(v)
 
     def _rough_in(self, v: Vector, penalties: Vector) -> None:
         """Cheap steps that sort out the signs, and so spare factorizations. The lowest is kept."""
         known, K = self.gram.known, self.gram.products
-        b, penalties, lowest = self.pulls[known], penalties[known], np.inf
+        b, penalties, lowest = self.correlations[known], penalties[known], np.inf
         for u, slope in islice(_proximal_steps(K.dot, v[known], K @ v[known] - b, penalties), 20):
             if (value := u @ (slope - b) / 2 + penalties @ abs(u)) < lowest:
                 lowest, v[known] = value, u
 
-    def pulls_at(self, v: Vector) -> Vector:
+    def _correlations_at(self, v: Vector) -> Vector:
         """Xᵀ(y − Xv), by the cheaper way."""
         if not v.any():
-            return self.pulls
+            return self.correlations
         if self.gram.is_complete:
-            return self.pulls - self.gram.products @ v
+            return self.correlations - self.gram.products @ v
         fit = self.gram.combination(v) if self.gram.known.size else self.X @ (v / self.scales)
         return (self.y - fit) @ self.X / self.scales
 
@@ -178,7 +181,8 @@ class ActiveSet:
         """Newton steps in the weights that are not zero. One that reaches zero stays there."""
         while (used := self.gram.factorize(v)).size:
             u = v[used]
-            slope = self.gram.times(used, u) - self.pulls[used] + penalties[used] * np.sign(u)
+            slope = self.gram.times(used, u) - self.correlations[used]
+            slope += penalties[used] * np.sign(u)
             d = self.gram.solve(-slope)
             first = (-d / u).argmax()
             if not penalties[0] or not -d[first] / u[first] >= 1:
@@ -194,9 +198,9 @@ class ActiveSet:
             v[used] = trials[rises.argmin()]
 
 
-def _excess(v: Vector, pulls: Vector, penalties: Vector) -> Vector:
+def _excess(v: Vector, correlations: Vector, penalties: Vector) -> Vector:
     """By how much each weight breaks the optimality condition."""
-    return np.where(v, abs(pulls - penalties * np.sign(v)), abs(pulls) - penalties)
+    return np.where(v, abs(correlations - penalties * np.sign(v)), abs(correlations) - penalties)
 
 
 def _through_columns(X: Matrix, scales: Vector, u: Vector) -> Vector:
@@ -221,13 +225,13 @@ def _proximal_steps(
         u, slope, rate = new, slope + change, (s @ s) / (s @ change)
 
 
-def _sweep_from_zero(K: Matrix, pulls: Vector, penalties: Vector) -> Vector:
+def _sweep_from_zero(K: Matrix, correlations: Vector, penalties: Vector) -> Vector:
     """One sweep of coordinate descent over weights that are all zero."""
-    u = np.zeros_like(pulls)
+    u = np.zeros_like(correlations)
     for i, penalty in enumerate(penalties):
-        if abs(pull := pulls[i]) > penalty:
-            u[i] = pull - penalty if pull > 0 else pull + penalty
-            pulls = pulls - u[i] * K[i]
+        if abs(correlation := correlations[i]) > penalty:
+            u[i] = correlation - penalty if correlation > 0 else correlation + penalty
+            correlations = correlations - u[i] * K[i]
     return u
 
 

@@ -10,7 +10,7 @@ from course_lib.arguments import as_real
 from course_lib.core import Matrix, Problem, Step, Vector, central_differences, max_abs
 from course_lib.methods.numerics.linear import as_dense
 
-FLOOR = 0.1  # a term that tends to 0 counts as this share of the largest of its kind
+LEAST = 0.1  # a term that tends to 0 counts as this fraction of the largest of its kind
 COMPLEMENTARITY = 1e-6  # where both λᵢ and cᵢ tend to 0, each has only half of the gap's digits
 DIFFERENCES = 1e-7  # the relative error to allow a gradient by central differences
 NO_MINIMUM = "to a saddle or a maximum: try another start"
@@ -71,7 +71,7 @@ class Program:
         return Evaluation(x, values[0], g, c, J, self.A @ x - self.b)
 
     def hessian(self, x: Vector, lam: Vector) -> Matrix:
-        """The Lagrangian's Hessian. Differences of a gradient stand in for one that is missing."""
+        """The Lagrangian's Hessian. Differences of a gradient replace one that is missing."""
         if x is self._last_hessian[0] and lam is self._last_hessian[1]:  # the report's, reused
             return self._last_hessian[2]
         H = np.zeros((x.size, x.size))
@@ -128,12 +128,12 @@ class Program:
     ) -> tuple[bool, str]:
         """Whether each KKT condition's error is small beside its own terms; and a remark on x."""
         x, J, tol = here.x, abs(here.J), (1e4 if self.is_stuck else 10) * self.rounding
-        fall, self._last_x = abs(here.g @ (x - self._last_x)), x
+        decrease, self._last_x = abs(here.g @ (x - self._last_x)), x
         units = np.sqrt(abs(H.diagonal()))  # in which H has a diagonal of ones
-        reach = max(max_abs(units * x), FLOOR * self._shortest * min(units[units > 0], default=0))
+        reach = max(max_abs(units * x), LEAST * self._shortest * min(units[units > 0], default=0))
         spans = np.divide(reach, units, out=np.full_like(x, np.inf), where=units > 0)
-        sizes = abs(x) + FLOOR * np.minimum(max(max_abs(x), self._shortest), spans)
-        forces = terms + FLOOR * (terms.max() + units * reach)
+        sizes = abs(x) + LEAST * np.minimum(max(max_abs(x), self._shortest), spans)
+        forces = terms + LEAST * (terms.max() + units * reach)
         c_terms = J @ sizes + abs(here.c - here.J @ x)
         is_active = here.c >= -max(tol, COMPLEMENTARITY) * c_terms
         pushes = (lam[:, None] * J > max(tol, COMPLEMENTARITY) * forces).any(axis=1)
@@ -146,9 +146,10 @@ class Program:
             (abs(force) <= force_tol * forces).all()
             and (here.c <= tol * c_terms).all()
             and (abs(here.e) <= tol * e_terms).all()
-            and lam @ abs(here.c) <= tol * (f_terms + (FLOOR * reach) ** 2)
-            # Along a narrow valley the force is as small as rounding, and yet f keeps falling.
-            and fall <= 10 * force_tol * (abs(here.f) + f_terms) + (force_tol / 1e3 * reach) ** 2
+            and lam @ abs(here.c) <= tol * (f_terms + (LEAST * reach) ** 2)
+            # Along a narrow valley the force is as small as rounding, and yet f keeps decreasing.
+            and decrease
+            <= 10 * force_tol * (abs(here.f) + f_terms) + (force_tol / 1e3 * reach) ** 2
         )
         is_no_minimum = self._curves_down(here, H, here.J[pushes], here.J[is_active])
         return bool(optimal), NO_MINIMUM if is_no_minimum else ""

@@ -25,7 +25,7 @@ MOST_BOX_STEPS = 200
 def minimize_model(constraint: ConvexSet, x: Vector, g: Vector, H: Matrix) -> Vector:
     """The z in the set with the least gᵀ(z − x) + ½ (z − x)ᵀH(z − x). x must be in the set.
 
-    Where negative curvature gets in the way, |H| stands in for H.
+    Where negative curvature gets in the way, |H| replaces H.
     """
     if type(constraint) not in _SOLVERS:
         raise TypeError(
@@ -101,7 +101,7 @@ def _decoupled(H: Matrix, held: Vector) -> Matrix:
 def _head_start(
     x: Vector, g: Vector, H: Matrix, lower: Vector, upper: Vector
 ) -> tuple[Vector, Vector, bool]:
-    """Projected gradient steps on the model, for about the price of one factorization.
+    """Projected gradient steps on the model, for about the cost of one factorization.
 
     They find most of the active bounds, and may find the solution. Return the lowest point, the
     slope there, and whether it is the solution. The rates are those of Barzilai and Borwein (1988).
@@ -187,22 +187,22 @@ def _active_set(
     z, free, solved = x.copy(), (lower < x) & (x < upper), set()
     while free.any() or not keep_sum:
         d = _newton_step(g + H @ (z - x), H, np.flatnonzero(free), keep_sum)
-        wall = np.where(d < 0, lower, upper)
-        room = np.divide(wall - z, d, out=np.full_like(z, np.inf), where=d != 0)
+        bound = np.where(d < 0, lower, upper)
+        room = np.divide(bound - z, d, out=np.full_like(z, np.inf), where=d != 0)
         first = room.argmin()
         z = np.clip(z + min(room[first], 1) * d, lower, upper)
         if room[first] < 1:
-            z[first], free[first] = wall[first], False
+            z[first], free[first] = bound[first], False
             continue
-        # z is the best point of its face. Release the variable that pulls inwards hardest.
+        # z is the best point of its face. Release the variable with the steepest slope inwards.
         slope = g + H @ (z - x)
         slope -= slope[free].mean() if keep_sum else 0
-        pull = np.where(~free & np.where(slope < 0, z < upper, z > lower), np.abs(slope), 0)
+        inwards = np.where(~free & np.where(slope < 0, z < upper, z > lower), np.abs(slope), 0)
         face = (free.tobytes(), (z == upper).tobytes())
-        if not pull.any() or face in solved:  # only rounding leads back to a solved face
+        if not inwards.any() or face in solved:  # only rounding leads back to a solved face
             break
         solved.add(face)
-        free[pull.argmax()] = True
+        free[inwards.argmax()] = True
     return z
 
 

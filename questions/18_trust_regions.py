@@ -58,7 +58,7 @@ def conjugate_gradient_steps(draw: Draw) -> Instance:
             2,
             r"""Now $Hp_1 = <<H @ p1>>$ and $p_1^\top H p_1 = <<p1 @ H @ p1>>$. So
             $\alpha_1 = <<alpha1>>$, and $$d_2 = <<d1>> + <<alpha1>>\,<<p1>> = <<d2>>.$$
-            (As a test, $Hd_2 = -g$. Solving this equation for $d_2$ also earns these points.)""",
+            (As a test, $Hd_2 = -g$. Solving this equation for $d_2$ also gets these points.)""",
         ),
         answers={"$d_1$": d1, "$p_1$": p1, "$d_2$": d2},
         values=locals(),

@@ -117,7 +117,7 @@ def singular_values(draw: Draw) -> Instance:
         the sum of the singular values. A proximal gradient step has the learning rate
         $\alpha = <<alpha>>$, and its gradient step gives $Y = <<Y>>$.
 
-        The SVD is $Y = \sigma_1 a_1 b_1^\top + \sigma_2 a_2 b_2^\top$, with the orthonormal pairs
+        The SVD is $Y = \sigma_1 a_1 b_1^\top + \sigma_2 a_2 b_2^\top$, with the unit vectors
         $$\begin{aligned} a_1 &= <<a1>>/\sqrt5, & a_2 &= <<a2>>/\sqrt5, \\
         b_1 &= <<b1>>/\sqrt5, & b_2 &= <<b2>>/\sqrt5. \end{aligned}$$
         Find $\sigma_1$, $\sigma_2$ and the next iterate

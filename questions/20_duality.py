@@ -286,7 +286,7 @@ def choose_a_method(draw: Draw) -> Instance:
             ),
         ]
     )
-    return choice(f"{problem} Which method fits best?", right=right, reason=reason, wrong=wrong)
+    return choice(f"{problem} Which method is best?", right=right, reason=reason, wrong=wrong)
 
 
 @question(cell="path-answer", minutes=6, difficulty=2)

@@ -166,7 +166,7 @@ def relative_change(draw: Draw) -> Instance:
     return calculation(
         r"""The mean relative change $\Delta_m$ is the mean over the tasks of $(E_t - b_t)/b_t$.
         Here $E_t$ is the *error* of a shared network, and $b_t$ is that of a single-task network.
-        Find the three relative changes and $\Delta_m$, in percent.
+        Find the three relative changes and $\Delta_m$, in per cent.
 
         | measure | single-task network | shared network |
         | --- | --- | --- |
@@ -179,7 +179,7 @@ def relative_change(draw: Draw) -> Instance:
             r"""The relative changes are $<<percent[0]>>\%$, $<<percent[1]>>\%$ and
             $<<percent[2]>>\%$. Their mean is $<<score>>\%$.""",
         ),
-        answers={"relative changes in percent": percent, r"$\Delta_m$ in percent": score},
+        answers={"relative changes in per cent": percent, r"$\Delta_m$ in per cent": score},
         values=locals(),
     )
 
@@ -317,9 +317,9 @@ def two_tasks(draw: Draw) -> Instance:
         where
         $$p_1 = g_1 - \frac{g_1^\top g_2}{\lVert g_2 \rVert^2}\, g_2, \qquad
         p_2 = g_2 - \frac{g_1^\top g_2}{\lVert g_1 \rVert^2}\, g_1.$$
-        Let $\theta$ be the angle between the gradients, and let it be below 180 degrees.
+        Let $\varphi$ be the angle between the gradients, and let it be below 180 degrees.
 
-        **(a)** Prove that $g_1^\top d = \lVert g_1 \rVert^2 \sin^2\theta$.
+        **(a)** Prove that $g_1^\top d = \lVert g_1 \rVert^2 \sin^2\varphi$.
 
         **(b)** Let $g_2$ be <<factor>> times as long as $g_1$. Which loss decreases more in a
         short step along $-d$, and by which factor?""",
@@ -332,12 +332,12 @@ def two_tasks(draw: Draw) -> Instance:
         ),
         (
             1,
-            r"""Insert $g_1^\top g_2 = \lVert g_1 \rVert\, \lVert g_2 \rVert \cos\theta$. This gives
-            $\lVert g_1 \rVert^2 (1 - \cos^2\theta) = \lVert g_1 \rVert^2 \sin^2\theta$.""",
+            r"""Insert $g_1^\top g_2 = \lVert g_1 \rVert\, \lVert g_2 \rVert \cos\varphi$. We get
+            $\lVert g_1 \rVert^2 (1 - \cos^2\varphi) = \lVert g_1 \rVert^2 \sin^2\varphi$.""",
         ),
         (
             1,
-            r"""**(b)** In the same way, $g_2^\top d = \lVert g_2 \rVert^2 \sin^2\theta$. A short
+            r"""**(b)** In the same way, $g_2^\top d = \lVert g_2 \rVert^2 \sin^2\varphi$. A short
             step decreases loss $t$ in proportion to $g_t^\top d$. So loss 2 decreases about
             $<<factor>>^2 = <<factor**2>>$ times as much as loss 1.""",
         ),
@@ -352,7 +352,7 @@ def false_many_tasks(draw: Draw) -> Instance:
         $g_s^\top d \ge 0$ for every task $s$.
 
         1. Directly after the update for task $s$, we have $g_s^\top y \ge 0$.
-        2. Every task $s \ne t$ has its turn, so the result satisfies $g_s^\top p_t \ge 0$ for all
+        2. Every task $s \ne t$ has one update, so the result satisfies $g_s^\top p_t \ge 0$ for all
            $s \ne t$.
         3. Also $g_t^\top p_t \ge 0$, because $y$ starts at $g_t$.
         4. So $g_s^\top d$ is a sum of non-negative numbers.
@@ -367,6 +367,6 @@ def false_many_tasks(draw: Draw) -> Instance:
         ),
         (
             1,
-            "It is always true for the task whose turn is last, because no update follows.",
+            "It always holds for the task whose update is last, because $y$ does not change again.",
         ),
     )

@@ -83,7 +83,7 @@ def descent_and_ridge(draw: Draw) -> Instance:
             1,
             r"""**(a)** Each step multiplies a coordinate of $w - w^\star$ by $1 - \alpha s$, where
             $s$ is its eigenvalue. So two steps find the fraction $1 - (1 - \alpha s)^2$ of each
-            coordinate of $w^\star$. These fractions are $<<phi>>$. (Two direct steps also earn this
+            coordinate of $w^\star$. These fractions are $<<phi>>$. (Two direct steps also get this
             point.)""",
         ),
         (1, r"So $w_2 = <<w2>>$."),

@@ -115,11 +115,12 @@ def saga_steps(draw: Draw) -> Instance:
 @question(cell="vanishing-noise", minutes=8, difficulty=2)
 def two_variances(draw: Draw) -> Instance:
     (h, c), x = three_losses(draw), draw.integer(-4, 4)
-    s = x + draw.integer(-3, 3)
+    s = x + draw.number(-3, 3)  # Any nearer snapshot gives SVRG a variance in thirds or ninths.
     at_x, at_s = h * (x - c), h * (s - c)
     full, estimates = sum(at_x) / 3, at_x - at_s + sum(at_s) / 3
     sgd, svrg = sum((at_x - full) ** 2) / 3, sum((estimates - full) ** 2) / 3
-    require(full != 0, svrg < sgd, friendly(at_x, at_s, full, estimates, denominator=1, size=12))
+    require(full != 0, svrg < sgd, friendly(at_x, at_s, full, estimates, denominator=1, size=15))
+    require(sgd.denominator == 1, svrg.denominator == 1)
     return calculation(
         r"""<<THREE>>, with $h = <<h>>$ and $c = <<c>>$. Each sample $i$ is drawn with the
         probability $1/3$. SGD estimates the gradient by $g = \nabla f_i(x)$. SVRG uses <<SVRG>>.
@@ -194,7 +195,7 @@ def any_table(draw: Draw) -> Instance:
     content = draw.choice(["arbitrary vectors", "gradients from a very distant point"])
     return true_or_false(
         r"""Let <<SUM>>. SAGA draws a sample $i$ uniformly, and computes <<SAGA>>, where $\bar t$ is
-        the mean of the table $t_1, \dots, t_N$. Even if the table holds <<content>>, the expected
+        the mean of the table $t_1, \dots, t_N$. The table holds <<content>>. Then the expected
         value of $g$ is $\nabla f(x)$.""",
         True,
         r"""The mean of $t_i$ over the samples is $\bar t$ for every table, so these two terms
@@ -218,8 +219,8 @@ def always_less_noise(draw: Draw) -> Instance:
 
 @question(cell="summary", minutes=3, difficulty=1)
 def choose_a_method(draw: Draw) -> Instance:
-    saga, sgd = "SAGA with a constant learning rate.", "SGD with a decreasing learning rate."
-    constant, descent = "SGD with a constant learning rate.", "Gradient descent on all the samples."
+    saga = "SAGA with a constant learning rate, and a table that starts with zeros."
+    sgd = "SGD with a decreasing learning rate, and small mini-batches."
     problem, right, reason, wrong = draw.choice(
         [
             (
@@ -231,8 +232,12 @@ def choose_a_method(draw: Draw) -> Instance:
                 one number for each sample.""",
                 {
                     sgd: "Its gap decreases only like $1/k$, which is too slow for this accuracy.",
-                    constant: "Its gap stops decreasing at the noise floor.",
-                    descent: "It needs many thousands of steps, and each costs an epoch.",
+                    "SVRG with a constant learning rate, and a snapshot every 10 steps.": (
+                        "Almost all the work goes into full gradients, as in gradient descent."
+                    ),
+                    "SVRG with a constant learning rate, and the start as its only snapshot.": (
+                        "The iterates move away from the snapshot, so the noise does not disappear."
+                    ),
                 },
             ),
             (
@@ -243,15 +248,17 @@ def choose_a_method(draw: Draw) -> Instance:
                 "Its steps are cheap, it needs no table, and the decreasing rate lowers the noise.",
                 {
                     saga: "The table would hold $10^{13}$ numbers, and the samples never repeat.",
-                    "SVRG with a constant learning rate.": (
+                    "SVRG with a constant learning rate, and a snapshot in each epoch.": (
                         "The snapshot is soon too old, and each step costs more than in SGD."
                     ),
-                    descent: "It would take only 20 steps.",
+                    "Gradient descent with a tuned learning rate, on all the samples.": (
+                        "It would take only 20 steps."
+                    ),
                 },
             ),
         ]
     )
-    return choice(f"{problem} Which method fits best?", right=right, reason=reason, wrong=wrong)
+    return choice(f"{problem} Which method is best?", right=right, reason=reason, wrong=wrong)
 
 
 @question(cell="comparison-result", minutes=5, difficulty=2)

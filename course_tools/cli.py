@@ -171,7 +171,9 @@ def _parser() -> argparse.ArgumentParser:
     site.add_argument("--repository", metavar="URL", help="where readers can get the course")
 
     slides = command("slides", "build decks from their outlines, without running a lesson")
-    slides.add_argument("outlines", metavar="OUTLINE", nargs="*", type=Path, help="default: all")
+    slides.add_argument(
+        "outlines", metavar="OUTLINE", nargs="*", type=Path, help="a file, 05 or 05-1; default: all"
+    )
     slides.add_argument(
         "--out", metavar="DIR", type=Path, required=True, help="in a book, the explorers are live"
     )

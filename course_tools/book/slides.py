@@ -31,7 +31,8 @@ LESSON_LINK = re.compile(r"\[((?:[^\[\]$]|\$[^$]+\$)+)\]\([\w./-]+\.(?:ipynb|md)
 
 def build_slides(outlines: Sequence[Path], out: Path) -> None:
     """Explorers are live if `out` is a book that holds their pictures, and otherwise still."""
-    outlines = outlines or course_outlines()
+    outlines = [path for name in outlines for path in _outlines_named(name)] or course_outlines()
+    live = (out / "_explorers").is_dir()
     pages = [out / "slides" / f"{outline.stem}.html" for outline in outlines]
     for page in pages:
         if pages.count(page) > 1:
@@ -40,10 +41,21 @@ def build_slides(outlines: Sequence[Path], out: Path) -> None:
             raise CourseError(f"{page} is not a deck, and would be lost. Choose another folder.")
     with tempfile.TemporaryDirectory() as scratch:  # so that a fault leaves `out` as it was
         copy_mathjax(Path(scratch, "_static", "mathjax"))
-        write_decks(outlines, Path(scratch), live=(out / "_explorers").is_dir())
+        write_decks(outlines, Path(scratch), live)
         shutil.copytree(scratch, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
     for page in pages:
         print(f"Wrote {page}")
+    if not live:
+        print("The explorers are still pictures. They are live in the book of `course site`.")
+
+
+def _outlines_named(name: Path) -> list[Path]:
+    """A file, or else the course's own outlines for a lesson or a lecture."""
+    if name.is_file():
+        return [name]
+    if found := [path for path in course_outlines() if str(name) in (path.stem, path.stem[:2])]:
+        return found
+    raise CourseError(f"There is no outline {name}. Give a file, or a name such as 05 or 05-1.")
 
 
 def write_decks(outlines: Sequence[Path], book: Path, live: bool) -> None:

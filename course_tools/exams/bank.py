@@ -61,7 +61,10 @@ def lessons_in(text: str) -> list[str]:
     for word in re.sub(r"\s*(?:[-–−]|to)\s*", "-", text).replace(",", " ").split():
         match = re.fullmatch(r"(\d\d?)(?:-(\d\d?))?", word)
         if not match or int(match[1]) > int(match[2] or match[1]):
-            raise CourseError(f"{word} is neither a lesson, as in 05, nor a range, as in 01-12.")
+            raise CourseError(
+                f"{word} is neither a lesson, as in 05, nor a range, as in 01-12. "
+                "Questions are chosen by whole lessons, and not by lectures."
+            )
         named |= {f"{n:02}" for n in range(int(match[1]), int(match[2] or match[1]) + 1)}
     if named != {"00"}:  # The welcome has no questions, but a range may start there.
         named.discard("00")

@@ -102,6 +102,15 @@ def test_an_outline_that_would_lose_a_slide_is_refused(tmp_path, capsys, text, c
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("name", "decks"), [("05", ["05-1", "05-2"]), ("05-2", ["05-2"])])
+def test_the_courses_decks_are_built_by_name(tmp_path, capsys, name, decks):
+    assert main(["slides", name, "--out", str(tmp_path)]) == 0
+    assert sorted(page.stem for page in tmp_path.glob("slides/*")) == decks
+    assert "still pictures" in capsys.readouterr().out
+    assert main(["slides", "99", "--out", str(tmp_path)]) == 1
+    assert "There is no outline 99" in capsys.readouterr().err
+
+
 def test_an_outline_is_built_again_but_another_file_is_not_written_over(tmp_path, capsys):
     page = tmp_path / "out" / "slides" / "05-mine.html"
     assert build(tmp_path, "# First") == 0

@@ -73,6 +73,8 @@ def read_table(
 
     A table that `has_layout` needs no known title. `names` are people whom it probably lists.
     """
+    if not path.exists():
+        raise CourseError(f"There is no file {path}.")
     if path.stat().st_size > LARGEST_TABLE:
         raise CourseError(f"{path} is larger than {LARGEST_TABLE // 10**6} MB.")
     content = path.read_bytes()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from course_tools.grading.reports.grade_table import by_exercise
+from course_tools.grading.reports.grade_table import by_exercise, class_size
 from course_tools.grading.reports.safe_html import code, markdown, write_page
 from course_tools.grading.results import Result
 from course_tools.grading.scoring.scores import Mark, Outcome
@@ -32,7 +32,7 @@ def write_appeals(results: Sequence[Result], path: Path) -> None:
 
 def _report(results: Sequence[Result]) -> Iterator[str]:
     for name, parts in by_exercise(results).items():
-        yield f"<h2>{escape(name)}: {max(map(len, parts.values()))} students</h2>"
+        yield f"<h2>{escape(name)}: {class_size(parts)}</h2>"
         grouped = {part: _grouped(part, theirs) for part, theirs in parts.items()}
         used = [group for group in GROUPS if any(groups[group] for groups in grouped.values())]
         yield (

@@ -90,14 +90,18 @@ def summary(results: Sequence[Result], notes: Sequence[str]) -> Iterator[str]:
     counts = Counter(result.status for result in results)
     yield "Rows: " + ", ".join(f"{count} {status}" for status, count in counts.most_common())
     for name, parts in by_exercise(results).items():
-        size = max(map(len, parts.values()))
-        yield f"\n{name}: mean score per exercise, of {size} students"
+        yield f"\n{name}: mean score per exercise, of {class_size(parts)}"
         width = max(len(part.name) for part in parts)
         for part, theirs in parts.items():
             points = [given for r in theirs if (given := r.points(part)) is not None]
             mean = f"{fmean(points):5.2f}" if points else "    ?"
             waiting = f" ({len(theirs) - len(points)} to mark)" if len(points) < len(theirs) else ""
             yield f"  {mean} / {part.points:<3g} {part.name:{width}}  {part.heading}{waiting}"
+
+
+def class_size(parts: dict[Part, list[Result]]) -> str:
+    size = max(map(len, parts.values()))
+    return "1 student" if size == 1 else f"{size} students"
 
 
 def by_exercise(results: Sequence[Result]) -> dict[str, dict[Part, list[Result]]]:

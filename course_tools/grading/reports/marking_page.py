@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from course_tools.grading.intake.files import TEXT
 from course_tools.grading.marks.entries import Entry, exercise_name
-from course_tools.grading.marks.marks_file import MARKING, MarkBook
+from course_tools.grading.marks.marks_file import MARKING, MARKS, MarkBook
 from course_tools.grading.marks.team import standing
 from course_tools.grading.marks.written_answers import answer_cells
 from course_tools.grading.reports.handwritten import attached
@@ -84,7 +84,7 @@ def _answer(result: Result, problem: Written, book: MarkBook, folder: Path) -> I
     assert result.task
     row = book.row_number((result.student, result.task, problem.part))
     who = escape(str(result.student))
-    yield f'<article><div class="work"><h3>Row {row}: {who}</h3>'
+    yield f'<article><div class="work"><h3>{who} <small>row {row} of {MARKS}</small></h3>'
     yield f"<small>{escape(result.file or 'No notebook was graded.')}</small>"
     yield shown(result, problem, result.cells() if result.cells else ())
     yield from attached(result, folder)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from course_tools.grading.intake.assignment import RECORD
 from course_tools.grading.marks.marks_file import LAST_MARKS, MARKING, MARKS, marks_files
 from course_tools.grading.reports.gradebook import GRADEBOOK
 from course_tools.materials import CourseError
@@ -27,6 +28,12 @@ def require_apart(downloads: Sequence[Path], out: Path) -> None:
             raise CourseError(
                 f"The submissions are never modified. Choose an --out outside {source}."
             )
+    is_new = not (out / TABLE).exists()  # Results that are there already must stay usable.
+    if is_new and any((folder / RECORD).exists() for folder in (target, *target.parents)):
+        raise CourseError(
+            f"{out} is in a handout, where students would get the marks and the model answers. "
+            "Choose an --out outside it."
+        )
 
 
 @contextmanager

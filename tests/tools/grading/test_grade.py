@@ -332,3 +332,17 @@ def test_refusals(tmp_path, capsys, out, says):
     assert grade(tmp_path / "in", tmp_path / out) == 1
     assert says in capsys.readouterr().err
     assert not (tmp_path / out).exists()
+
+
+@pytest.mark.parametrize("inside", [".", "marks"])
+def test_results_are_not_written_into_a_handout(tmp_path, capsys, inside):
+    record = save(tmp_path / "week2" / ".assignment.json", b"{}")
+    download = save_folder(tmp_path / "in", {"ann/a.ipynb": b"{}"})
+    assert grade(download, record.parent / inside) == 1
+    assert "is in a handout" in capsys.readouterr().err and [*record.parent.iterdir()] == [record]
+
+
+def test_a_missing_roster_is_named(tmp_path, capsys):
+    download = save_folder(tmp_path / "in", {"ann/a.ipynb": b"{}"})
+    assert grade(download, tmp_path / "out", "--roster", tmp_path / "gone.csv") == 1
+    assert f"There is no file {tmp_path / 'gone.csv'}" in capsys.readouterr().err

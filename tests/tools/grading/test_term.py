@@ -88,7 +88,8 @@ def test_a_week_on_canvas(tmp_path, capsys, handout, work):
     assert "no total yet" in page(out, "liwei_11")
     marking = (out / "marking/proof.html").read_text(encoding="utf-8")
     assert all(
-        text in marking for text in ("model proof", "each half", "Row 3: liwei (12)", "Hm.", png)
+        text in marking
+        for text in ("model proof", "each half", "liwei (12) <small>row 3 of marks.csv", "Hm.", png)
     )
 
     override = {"id": "12", "exercise": "t2", "points": "1", "comment": "Half."}

@@ -310,7 +310,7 @@ def few_large_gradients(draw: Draw) -> Instance:
         have $\lVert g_k \rVert \ge \varepsilon$.""",
         (
             2,
-            r"""Add the inequalities for $k = 0, \dots, K - 1$. The sum telescopes:
+            r"""Add the inequalities for $k = 0, \dots, K - 1$. This is a telescoping sum:
             $$\delta \sum_{k=0}^{K-1} \lVert g_k \rVert^2 \le f(x_0) - f(x_K).$$""",
         ),
         (1, r"Since $f(x_K) \ge f^\star$, the right side is at most $\Delta_0$."),

@@ -349,7 +349,7 @@ def bias_correction(draw: Draw) -> Instance:
         (1, r"**(a)** We use induction. For $t = 0$, both sides are 0."),
         (
             2,
-            r"""Suppose that the claim holds for $t - 1$. The expectation is linear, so
+            r"""Suppose that the claim holds for $t - 1$. The expected value is linear, so
             $$\mathbb{E}[m_t] = \beta\,(1 - \beta^{t-1})\, \bar g + (1 - \beta)\, \bar g
             = (1 - \beta^t)\, \bar g.$$""",
         ),

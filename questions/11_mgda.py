@@ -271,7 +271,7 @@ def stationary_point(draw: Draw) -> Instance:
         losses.""",
         False,
         r"""The point is Pareto stationary, but the losses of a network need not be convex. For
-        example, the point can be a local minimum of both losses, while both have a lower minimum
+        example, the point can be a local minimizer of both losses, while both have a lower value
         at another point.""",
     )
 

@@ -315,7 +315,7 @@ def choose_a_method(draw: Draw) -> Instance:
             "MGDA-UB, with each task's gradient left at its own length.": (
                 "The tasks with the shortest gradients get almost all the weight."
             ),
-            "Equal weights, with Adam to correct the sizes of the losses.": """Adam sees only the
+            "Equal weights, with Adam to correct the sizes of the losses.": """Adam gets only the
                 sum of the encoder's gradients, and the longest gradients decide this sum.""",
             "MGDA, with each task's gradient divided by its length.": (
                 "This needs <<tasks>> backward passes through the encoder in each step."
@@ -347,7 +347,7 @@ def fair_comparison(draw: Draw) -> Instance:
                 accuracies are too high.""",
             """Tune the new method's learning rate on the validation set, and use it for both.
             Compare the test accuracies for one shared seed.""": """The baseline is not tuned, and
-                one difference cannot show whether so small a gain is random variation.""",
+                one difference cannot show whether a small gain is random variation.""",
         },
     )
 

@@ -397,7 +397,7 @@ def false_step_descent(draw: Draw) -> Instance:
         (
             1,
             r"""Positive definite means that $v^\top A v > 0$ for $v \ne 0$, with the same vector on
-            both sides. It does not give the sign for two different vectors, even if their dot
+            both sides. It does not give the sign for two different vectors, even if their inner
             product is positive.""",
         ),
         (

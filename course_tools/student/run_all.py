@@ -1,7 +1,9 @@
-"""The process that runs a saved sheet. It imports little, since each sheet starts a new one."""
+"""The process that runs a saved sheet."""
 
 import contextlib
 import json
+import multiprocessing
+import os
 import re
 import sys
 from dataclasses import asdict
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
+from threadpoolctl import threadpool_limits
 from traitlets.config import Config
 
 from course_lib.classroom.answers import CellLog
@@ -34,8 +37,16 @@ def run_all(cells: list[dict[str, Any]], checks: SheetChecks) -> list[Verdict]:
     return [judged(exercise, shell.user_ns, log) for exercise in checks.exercises.values()]
 
 
-if __name__ == "__main__":
-    job, report = map(Path, sys.argv[1:])
-    cells, checks = json.loads(job.read_bytes())
-    verdicts = run_all(cells, SheetChecks.from_json(checks))
+def write_verdicts(cells: list[dict[str, Any]], checks: str, folder: Path, report: Path) -> None:
+    """Become like a kernel in the sheet's folder, with no input or output, and run the sheet."""
+    os.chdir(folder)
+    sys.path.insert(0, str(folder))
+    os.environ.update(MPLBACKEND="agg", NBGRADER_EXECUTION="", IPYTHONDIR=str(report.parent))
+    os.environ.pop("PYTHONSAFEPATH", None)
+    multiprocessing.set_start_method(None, force=True)
+    with open(os.devnull, "r+", encoding="utf-8", errors="replace") as nowhere:
+        for stream in range(3):
+            os.dup2(nowhere.fileno(), stream)
+        with contextlib.redirect_stdout(nowhere), threadpool_limits(1):
+            verdicts = run_all(cells, SheetChecks.from_json(checks))
     report.write_text(json.dumps(list(map(asdict, verdicts))), encoding="utf-8")

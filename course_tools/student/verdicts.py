@@ -1,12 +1,14 @@
 """The verdicts on a saved sheet, as Restart and Run All would give them."""
 
-import contextlib
 import json
+import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
+import threading
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 
@@ -16,6 +18,8 @@ from course_tools.materials import CourseError
 from course_tools.notebook_files import is_untouched, read_notebook
 
 SECONDS_PER_SHEET = 300
+IMPORTED_AHEAD = ["course_tools.student.run_all", "course_lib.methods", "course_lib.problems"]
+STARTING = threading.Lock()
 
 
 def sheet_verdicts(path: Path) -> list[tuple[Exercise, Verdict]]:
@@ -25,25 +29,40 @@ def sheet_verdicts(path: Path) -> list[tuple[Exercise, Verdict]]:
     exercises = list(checks.exercises.values())
     if is_untouched(notebook) or not exercises:
         return [(e, Verdict("blank", e.name, "not attempted yet")) for e in exercises]
-    quiet = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "NBGRADER_EXECUTION": ""}
-    quiet["PYTHONIOENCODING"] = "utf-8:replace"  # a cell may print α, whatever the locale
     with tempfile.TemporaryDirectory() as folder:
-        job, report = Path(folder, "job.json"), Path(folder, "verdicts.json")
-        job.write_text(json.dumps([notebook.cells, checks.to_json()]), encoding="utf-8")
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                [sys.executable, "-m", "course_tools.student.run_all", job, report],
-                cwd=path.parent,
-                env=os.environ | quiet | {"IPYTHONDIR": folder},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=SECONDS_PER_SHEET,
-            )
+        report = Path(folder, "verdicts.json")
+        process = _start(notebook.cells, checks.to_json(), path.parent.resolve(), report)
+        process.join(SECONDS_PER_SHEET)
+        process.kill()
+        process.join()
         if not report.exists():
             raise CourseError(f"{path} does not run to its end. Open it, and choose Run All Cells.")
         verdicts = [Verdict(**fields) for fields in json.loads(report.read_bytes())]
     return list(zip(exercises, verdicts, strict=True))
+
+
+def _start(*job: Any) -> BaseProcess:
+    """Imports take longer than most sheets. Where it is safe to fork, all sheets share them."""
+    if sys.platform == "linux":
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([__name__, *IMPORTED_AHEAD])
+    else:
+        context = multiprocessing.get_context("spawn")
+    process = context.Process(target=_run, args=job)
+    with STARTING:
+        # Or a random.py in the current folder would replace Python's own.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        try:
+            process.start()
+        finally:
+            del os.environ["PYTHONSAFEPATH"]
+    return process
+
+
+def _run(*job: Any) -> None:
+    from course_tools.student.run_all import write_verdicts  # only the new process needs IPython
+
+    write_verdicts(*job)
 
 
 def _checks_of(notebook: NotebookNode, path: Path) -> SheetChecks:

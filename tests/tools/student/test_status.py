@@ -2,6 +2,9 @@
 
 import re
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
@@ -11,7 +14,7 @@ from course_lib.classroom.verdict import Verdict
 from course_tools.cli import main
 from course_tools.materials import course_files, course_root
 from course_tools.sheets.cells import HOW_TO_WRITE, WRITTEN_STUB
-from course_tools.student import remembered
+from course_tools.student import remembered, verdicts
 from tests.tools.student.test_update import RELEASE_0_1_0, contents, edit, write_in
 
 SHEET = "exercises/02_gradient_descent.ipynb"
@@ -69,7 +72,7 @@ def test_answers_count_and_stored_outputs_do_not(mine, status):
 def test_a_sheet_is_run_again_only_when_something_has_changed(mine, monkeypatch):
     runs, exercise = [], course_sheet("02").exercises["02-limit"]
 
-    def verdicts(path):
+    def recorded(path):
         runs.append(path)
         return [(exercise, Verdict("wrong" if b"slip" in path.read_bytes() else "right", "", ""))]
 
@@ -78,7 +81,7 @@ def test_a_sheet_is_run_again_only_when_something_has_changed(mine, monkeypatch)
         assert remembered.current_verdicts(mine / SHEET)[0][0] == exercise
         return len(runs) > before
 
-    monkeypatch.setattr(remembered, "sheet_verdicts", verdicts)
+    monkeypatch.setattr(remembered, "sheet_verdicts", recorded)
     assert is_run() and not is_run()
     write_in(mine / SHEET, "02-limit-answer", "from helpers import rate_limit")
     assert is_run() and not is_run()
@@ -140,3 +143,34 @@ def test_an_answer_may_print_what_the_locale_cannot_encode(mine, status, monkeyp
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # as on Windows in Western Europe
     write_in(mine / SHEET, "02-limit-answer", "print('α')\nrate_limit = 1 / 4")
     assert f" 1/{TOTAL:g} " in status(str(mine))[0]
+
+
+def test_a_sheet_runs_in_its_own_folder_and_shows_nothing(mine, capfd):
+    (mine / "exercises/helpers.py").write_text("QUARTER = 1 / 4", encoding="utf-8")
+    noise = "import os; print('noise'); os.write(1, b'noise'); os.write(2, b'noise')"
+    answer = f"{noise}\nopen('helpers.py').close()\nfrom helpers import QUARTER as rate_limit"
+    write_in(mine / SHEET, "02-limit-answer", answer)
+    assert main(["status", str(mine)]) == 0
+    printed = "".join(capfd.readouterr())
+    assert f" 1/{TOTAL:g} " in printed and "noise" not in printed
+
+
+def test_a_sheet_leaves_nothing_for_the_next_one(mine):
+    answer = "import numpy\nrate_limit = getattr(numpy, 'left', 1 / 4)\nnumpy.left = 9"
+    write_in(mine / SHEET, "02-limit-answer", answer)
+    for _ in range(2):
+        assert [v.status for _, v in verdicts.sheet_verdicts(mine / SHEET)].count("right") == 1
+
+
+def test_a_sheet_that_does_not_end_is_stopped(mine, status, monkeypatch):
+    monkeypatch.setattr(verdicts, "SECONDS_PER_SHEET", 0.5)
+    write_in(mine / SHEET, "02-limit-answer", "import time; time.sleep(1000)")
+    assert "does not run" in status(str(mine))[0]
+
+
+def test_a_file_in_the_current_folder_replaces_no_module(mine):
+    (mine / "random.py").write_text("raise SystemExit", encoding="utf-8")
+    write_in(mine / SHEET, "02-limit-answer", "rate_limit = 1 / 4")
+    write_in(mine / SHEET, "02-gain-answer", "gap_ratio = 1  # wrong, so nothing is cached")
+    course = shutil.which("course", path=Path(sys.executable).parent)
+    assert f" 1/{TOTAL:g} ".encode() in subprocess.check_output([course, "status"], cwd=mine)

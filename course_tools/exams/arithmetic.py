@@ -1,5 +1,6 @@
 """Small exact numbers: fractions, and NumPy arrays of fractions."""
 
+import functools
 import math
 import random
 from fractions import Fraction
@@ -14,17 +15,20 @@ class Rejected(Exception):
 
 def require(*conditions: object) -> None:
     """Draw again unless every condition holds. For an array, it must hold in every entry."""
-    if not all(np.all(np.asarray(condition, dtype=bool)) for condition in conditions):
+    if not all(np.asarray(condition, dtype=bool).all() for condition in conditions):
         raise Rejected
+
+
+_fraction = functools.cache(Fraction)  # a draw is often rejected, and parsing took much of its time
 
 
 def exact(value: Any) -> Any:
     """3, 0.1 or "1/3" as a fraction, and a list or array of them as an array of fractions."""
     if isinstance(value, Fraction):
         return value
-    if np.ndim(value):
+    if not isinstance(value, int | float | str) and np.ndim(value):
         return np.array([exact(entry) for entry in value], dtype=object)
-    return Fraction(str(value))
+    return _fraction(str(value))
 
 
 def friendly(*values: Any, denominator: int = 20, size: int = 100) -> bool:

@@ -34,9 +34,13 @@ def blank_sources(number):
     return {cell.id: cell.source for cell in blank_cells(sheet(number))}
 
 
+@cache
+def _answers(number):
+    return tomllib.loads((ANSWERS / f"{SHEETS[number].stem}.toml").read_text(encoding="utf-8"))
+
+
 def tried_answers(name):
-    file = ANSWERS / f"{SHEETS[name[:2]].stem}.toml"
-    return tomllib.loads(file.read_text(encoding="utf-8"))[name]
+    return _answers(name[:2])[name]
 
 
 @cache

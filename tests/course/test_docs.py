@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from functools import cache
 from urllib.parse import unquote
 
 import pytest
@@ -31,6 +32,7 @@ def prose(path):
     return re.sub(r"```.*?```", "", text, flags=re.S)
 
 
+@cache
 def anchors(path):
     if path.suffix == ".ipynb":  # JupyterLab's form, which the book translates
         return {f"cell-id={cell.id}" for cell in read(path).cells}

@@ -211,9 +211,11 @@ def test_written_problems(number):
 def test_released_exercises_keep_their_ids_answers_and_points():
     released = tomllib.loads((ANSWERS / "released.toml").read_text(encoding="utf-8"))
     for name, then in released.items():
-        assert name in exercises(name[:2]) and cell(f"{name}-answer"), f"{name} is gone"
-        now = exercises(name[:2])[name]
-        assert {"answers": [*answer_names(now.check)], "points": now.points} == then, name
+        answer = cell(f"{name}-answer")
+        if now := exercises(name[:2]).get(name):
+            assert {"answers": [*answer_names(now.check)], "points": now.points} == then, name
+        else:
+            assert {"answers": [], "points": answer.metadata.nbgrader.points} == then, name
 
 
 @each_sheet

@@ -9,15 +9,13 @@ The second command ran again after marks.csv was filled in. The lesson and most 
 then deleted, for their size. The answers and the marks are model-written.
 """
 
-import json
 import re
 import shutil
 from pathlib import Path
 
-from course_lib.classroom.sheets import answer_names
 from course_tools.materials import course_root
 from course_tools.notebook_files import read_notebook
-from course_tools.sheets.sheet import FIRST_RELEASE, LATER_RELEASES, course_sheets, find_sheets
+from course_tools.sheets.sheet import FIRST_RELEASE, LATER_RELEASES, find_sheets
 from course_tools.student import remembered
 from tests.tools.grading.classwork import (
     RIGHT,
@@ -99,19 +97,7 @@ def test_deleting_the_newer_exercises_does_not_make_it_a_sheet_of_0_1_0():
     assert sheet.checks_in_version_of(older) == sheet.checks
 
 
-def test_every_released_exercise_is_still_there_with_its_answers_and_points():
-    released = json.loads((RELEASE_0_2_0 / "exercises.json").read_bytes())
-    today = {
-        part.name: [sheet.name, part.points, *answer_names(part.source)]
-        for sheet in course_sheets()
-        if sheet.name in {name for name, *_ in released.values()}
-        for part in [*sheet.checks, *(problem.part for problem in sheet.written)]
-    }
-    assert len(released) == 166 + 59
-    assert {name: today.get(name) for name in released} == released
-
-
-def test_the_grader_knows_the_text_of_every_earlier_release():
+def test_the_grader_knows_the_text_of_every_release():
     changelog = (course_root() / "CHANGELOG.md").read_text(encoding="utf-8")
-    _newest, *earlier, _first = re.findall(r"(?m)^## (.+)", changelog)
-    assert set(earlier) <= set(LATER_RELEASES), "add course_tools/sheets/release_VERSION.json"
+    *later, _first = re.findall(r"(?m)^## (\d.+)", changelog)
+    assert set(later) == set(LATER_RELEASES), "record the `Cell.digest`s in release_VERSION.json"

@@ -1,3 +1,2 @@
-collect_ignore = [
-    "release_0_2_0"
-]  # The tests run these notebooks with answers, and nbval need not.
+# The tests run these notebooks with answers, so nbval need not.
+collect_ignore = ["release_0_2_0"]

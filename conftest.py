@@ -13,6 +13,8 @@ pytest_plugins = ["tests.course.second_pass.plugin"]
 # Test workers and their kernels run side by side: BLAS threads would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# With Python's default, collecting garbage takes an eighth of the tests' time.
+gc.set_threshold(50_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

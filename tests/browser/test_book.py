@@ -45,14 +45,30 @@ def read(browser):
     page.set_default_timeout(1000 * SECONDS_TO_START)
     page.on("pageerror", lambda error: faults.append(error))
     page.route(re.compile(f"^(?!{address})"), lambda to: (faults.append(to.request), to.abort()))
-    yield lambda name: visit(page, f"{address}/{name}") or page
+
+    def opened(name, formulas=True):
+        if not formulas:  # Setting them takes most of a lesson's time.
+            page.route("**/mathjax/**", lambda to: to.fulfill(content_type="text/javascript"))
+        visit(page, f"{address}/{name}")
+        return page
+
+    yield opened
     page.close()
     assert not faults
 
 
 @pytest.fixture
 def explorer(read):
-    found = read(f"{LESSON}.html#cell-id=rate-explorer").locator(".explorer").first
+    return first_explorer(read, formulas=False)
+
+
+@pytest.fixture
+def typeset_explorer(read):
+    return first_explorer(read, formulas=True)
+
+
+def first_explorer(read, formulas):
+    found = read(f"{LESSON}.html#cell-id=rate-explorer", formulas).locator(".explorer").first
     expect(found.get_by_role("status")).to_contain_text("2/L = 0.2")
     return found
 
@@ -68,7 +84,7 @@ def test_every_notebook_is_a_page_and_a_download_and_no_solution_is(book):
 
 
 def test_both_menus_open_on_a_phone(read):
-    page = read(f"{LESSON}.html")
+    page = read(f"{LESSON}.html", formulas=False)
     for button, link in ((".primary-toggle", "Glossary"), (".secondary-toggle", "References")):
         page.locator(f"{button}:visible").tap()
         entry = page.locator("dialog[open]").get_by_role("link", name=link, exact=True)
@@ -78,7 +94,7 @@ def test_both_menus_open_on_a_phone(read):
 
 
 def test_the_drawer_closes_after_a_choice(read):
-    page = read(f"{LESSON}.html")
+    page = read(f"{LESSON}.html", formulas=False)
     page.locator(".secondary-toggle:visible").tap()
     page.locator("dialog[open]").get_by_role("link", name="References", exact=True).tap()
     expect(page.locator("dialog[open]")).to_have_count(0)
@@ -86,7 +102,7 @@ def test_the_drawer_closes_after_a_choice(read):
 
 
 def test_a_sheet_downloads_under_a_name_of_its_own(read):
-    page = read("exercises/02_gradient_descent.html")
+    page = read("exercises/02_gradient_descent.html", formulas=False)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the notebook").tap()
     assert download.value.suggested_filename == "02_gradient_descent_exercises.ipynb"
@@ -111,7 +127,8 @@ def test_a_formula_that_is_too_wide_would_be_found(read):
     assert any(fault.startswith("cut formula") for fault in page.evaluate(CUT_OFF))
 
 
-def test_a_slider_moves_by_key_mouse_and_touch(explorer):
+def test_a_slider_moves_by_key_mouse_and_touch(typeset_explorer):
+    explorer = typeset_explorer
     page, canvas = explorer.page, explorer.locator("canvas")
     slider, message = explorer.get_by_label("learning rate α"), explorer.get_by_role("status")
     expect(slider).to_be_in_viewport()
@@ -160,7 +177,8 @@ def test_where_the_text_sends_the_reader_there_are_many_stops_and_play_keeps_the
     expect(explorer).not_to_contain_text("Moved")
 
 
-def test_an_explorer_can_be_enlarged_and_its_controls_stay_in_reach(explorer):
+def test_an_explorer_can_be_enlarged_and_its_controls_stay_in_reach(typeset_explorer):
+    explorer = typeset_explorer
     canvas, slider = explorer.locator("canvas"), explorer.get_by_label("learning rate α")
     before = canvas.bounding_box()["width"]
     explorer.get_by_role("button", name="Enlarge").tap()
@@ -173,8 +191,8 @@ def test_an_explorer_can_be_enlarged_and_its_controls_stay_in_reach(explorer):
     assert canvas.bounding_box()["width"] == before
 
 
-def test_a_page_prints_with_open_proofs_still_explorers_and_dark_ink(explorer):
-    page = explorer.page
+def test_a_page_prints_with_open_proofs_still_explorers_and_dark_ink(typeset_explorer):
+    page = typeset_explorer.page
     page.evaluate("document.documentElement.dataset.theme = 'dark'")
     with pypdfium2.PdfDocument(page.pdf()) as pdf:
         text = "".join(sheet.get_textpage().get_text_range() for sheet in pdf)
@@ -208,7 +226,7 @@ def test_play_runs_from_the_start_to_the_end(explorer):
 
 
 def test_pictures_load_when_needed_and_a_figure_can_be_enlarged(read):
-    page = read(f"{LESSON}.html")
+    page = read(f"{LESSON}.html", formulas=False)
     fetched = page.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     assert [name for name in fetched if "_explorers" in name and not name.endswith(".js")] == []
     page.locator("a.enlarge").first.tap()

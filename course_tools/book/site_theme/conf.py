@@ -1,5 +1,9 @@
 """Sphinx's settings for `course site`."""
 
+import gc
+
+gc.set_threshold(50_000)  # The pages stay in memory, and need not be searched for garbage often.
+
 project = html_title = "Optimization for Machine Learning"
 author = "The course's authors"
 extensions = ["myst_parser", "course_tools.book.extension"]

@@ -1,5 +1,6 @@
 """Inside a lesson's kernel: which cell binds, reads and changes each name, and its explorers."""
 
+import gc
 import itertools
 import time
 import warnings
@@ -18,6 +19,7 @@ CLOCKS = {"time", "timeit", "perf_counter", "process_time"}
 
 def install(shell, ids):
     """Watch the cells whose sources are the keys of `ids`."""
+    gc.set_threshold(50_000)  # as in conftest.py
     shell.watch = watch = Watch()
     shell.init_create_namespaces(user_ns=watch.namespace(shell.user_ns))
     shell.events.register("pre_run_cell", lambda info: watch.begin(ids.get(info.raw_cell)))

@@ -44,7 +44,7 @@ def test_a_stranger_is_not_recognized(sheet):
 
 @pytest.mark.parametrize("editor", [copy.deepcopy, from_colab, stripped])
 def test_an_edited_copy_is_told_from_the_public_sheet(tmp_path, editor):
-    private = edited_copy(tmp_path, "week2", "02-limit", "3x_1^2", "5x_1^2")
+    private = edited_copy(tmp_path, "week2", "02-limit", "3u^2", "5u^2")
     catalogue = Catalogue([private])
     assert catalogue.recognize(parsed(editor(private.handout()))) is private
     assert catalogue.recognize(parsed(editor(PUBLIC.handout()))) is PUBLIC

@@ -90,6 +90,7 @@ def alt_text(plot: Plot) -> str:
     return " ".join((plot.__doc__ or "The figure of this question.").split())
 
 
+@lru_cache(maxsize=32)  # A paper and its solutions show the same figures.
 def as_png(plot: Plot) -> bytes:
     """Black lines that differ in their dashes, since papers are printed without colour."""
     from matplotlib import style

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy import optimize
+from scipy.sparse import csr_array
 from scipy.special import huber
 
 from course_lib import Problem, run
@@ -241,6 +242,13 @@ def test_newton_works_in_single_precision():
 def test_the_step_takes_the_size_of_each_curvature():
     H = np.array([[1.0, 2.0], [2.0, 1.0]])  # eigenvalues 3 and −1, so |H| is [[2, 1], [1, 2]]
     assert downhill_newton_step(H, np.array([3.0, 0.0])) == pytest.approx([-2, 1])
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_a_pivot_that_rounding_made_positive_does_not_send_the_step_far_along_a_flat_axis(form):
+    H = form([[1.0, 1.0], [1.0, 1.0 + 4e-16]])  # a column twice, as differences give its Hessian
+    d = downhill_newton_step(H, np.array([1.0, 1.0 + 1e-10]))
+    assert d.sum() == pytest.approx(-1) and abs(d).max() < 100
 
 
 def test_the_step_is_downhill_for_any_hessian():

@@ -21,6 +21,7 @@ from course_lib.methods.conjugate import cg_moves
 
 MOST_FILL = 20  # entries of a factor, for each non-zero of H
 MOST_DENSE_ENTRIES = 10**8
+LEAST_PIVOT = 1e-14  # as a fraction of its diagonal entry of H
 
 
 def solve(H: Any, b: Vector) -> Vector:
@@ -39,13 +40,16 @@ def solve_definite(H: Any, b: Vector) -> Vector:
     if not (is_finite(H) and (H.diagonal() > 0).all()):
         raise LinAlgError("H is not positive definite.")
     if not (issparse(H) and b.size):
-        d = cho_solve(cho_factor(as_dense("H", H)), b)
+        root, is_lower = cho_factor(as_dense("H", H))
+        _require_pivots(root.diagonal() ** 2, H.diagonal())
+        d = cho_solve((root, is_lower), b)
     elif (order := _band_order(H)) is None:
         d = _by_conjugate_gradients(H, b)
     else:  # SciPy has no sparse Cholesky, but LU with pivots from the diagonal is the same
         factor = _factorize(H[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0)
-        if (factor.perm_r != factor.perm_c).any() or not (factor.U.diagonal() > 0).all():
+        if (factor.perm_r != factor.perm_c).any():
             raise LinAlgError("H is not positive definite.")
+        _require_pivots(factor.U.diagonal()[factor.perm_c], H.diagonal()[order])
         d = factor.solve(b[order])[np.argsort(order)]
     return d.astype(precision(b))
 
@@ -68,6 +72,12 @@ def as_dense(name: str, M: Any) -> Any:
     if issparse(M) and np.prod(M.shape, dtype=float) > MOST_DENSE_ENTRIES:
         raise ValueError(f"Here {name} must become a dense array, and {M.shape} is too large.")
     return M.toarray() if issparse(M) else M
+
+
+def _require_pivots(pivots: Vector, diagonal: Vector) -> None:
+    """Rounding may leave a singular H with a tiny positive pivot, which gives a huge step."""
+    if not (pivots > LEAST_PIVOT * diagonal).all():
+        raise LinAlgError("H is not positive definite.")
 
 
 def _band_order(H: Any) -> Vector | None:

@@ -113,7 +113,7 @@ class Iterates(Answer):
             fault += "" if fault.endswith("?") else "."
         else:
             found = diagnose_steps(self._xs, wanted, k, comparison)
-            fault, label = found or ("lands in the wrong place.", "")
+            fault, label = found or ("goes to the wrong point.", "")
         return f"your step {k + 1} {fault}", label, wanted[k], self.got[k]
 
 

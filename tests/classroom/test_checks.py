@@ -94,7 +94,7 @@ def test_formulas_are_probed_by_symbol_name(verdict, formula, says):
         (0.05, "step 1 is 2 times too short"),
         (-0.1, "opposite way"),
         (0, "does not move"),
-        (np.array([0.1, 0.2]), "wrong place"),
+        (np.array([0.1, 0.2]), "wrong point"),
         (np.nan, "Diverged at step 1"),
     ],
 )

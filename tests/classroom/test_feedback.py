@@ -25,6 +25,7 @@ test.formula(answer, {"a": 2, "b": 7}).gives(11 / 9)"""
 UPDATE = """M = np.array([[2.0, 1], [0, 3]])
 test.call(answer, M, np.array([1.0, 2])).gives([[6, 9], [6, 15]])
 test.call(answer, M, np.array([1.0, -1])).gives([[3, 0], [-3, 6]])"""
+AXES = "test.call(answer, np.array([[1.0, 2], [0, 1]]), [2, 3]).gives([[14, 6], [6, 3]])"
 POWERS = "test.call(answer, 1.5, 2).gives(2.25)\ntest.call(answer, 3.0, 3).gives(27)"
 PAIR = "test.call(answer, 2.0).gives((4, [2, 3]))"
 DESCENT = """test.forbid("course_lib.methods")
@@ -93,6 +94,7 @@ def method(*lines):
         (UPDATE, "answer = lambda M, r: M + (M @ r) @ r.T", "inner for outer product"),
         (UPDATE, "answer = lambda M, r: M + M * np.outer(r, r)", "* for @"),
         (UPDATE, "answer = lambda M, r: M if r > 0 else -M", "array in an if"),
+        (AXES, "answer = lambda Q, w: Q.T @ np.diag(w) @ Q", "transpose"),
         (POWERS, "answer = lambda x, n: np.prod([x for _ in range(n + 1)])", "off by one"),
         (POWERS, "answer = lambda x, n: x * x * x ** (n - 2) * x ** -1 * x ** 0", "extra factor"),
         (PAIR, "answer = lambda x: ([x, 3], 2 * x)", "swapped pair"),

@@ -4,7 +4,7 @@ import ast
 import copy
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from course_lib.classroom.advice.errors import CARET
@@ -108,6 +108,10 @@ def _of_operation(node: ast.BinOp) -> Iterator[Edit]:
         yield Edit(0, "sign", "The difference `{}` is the wrong way round.", swapped)
     if isinstance(op, ast.MatMult):
         yield Edit(1, *ORDER, swapped)
+        for name in sorted({*re.findall(r"\b(\w+)\.T\b", ast.unparse(node))}):
+            advice = f"`{name}` and `{name}.T` have changed places in `{{}}`."
+            transposed = _filled("A.T", ast.Name(name, ast.Load()))  # and .T.T cancels
+            yield Edit(2, "transpose", advice, _replaced(node, {name: transposed}))
     if isinstance(op, ast.MatMult | ast.Mult):
         yield Edit(1, *OUTER, _filled("__np.outer(A, B)", left, right))
     if isinstance(left, ast.BinOp):
@@ -330,19 +334,18 @@ def _swap(parts: list[ast.expr], i: int) -> list[ast.expr]:
 
 def _filled(template: str, *parts: ast.AST) -> ast.expr:
     """The expression `template`, with the parts in place of A and B."""
+    return _replaced(_parsed(template), dict(zip("AB", parts, strict=False)))
 
-    by_name = dict(zip("AB", parts, strict=False))
 
-    def fill(node: Any) -> Any:
-        if isinstance(node, list):
-            return [fill(item) for item in node]
-        if isinstance(node, ast.Name):
-            return by_name.get(node.id, node)
-        if isinstance(node, ast.expr):
-            return type(node)(**{name: fill(value) for name, value in ast.iter_fields(node)})
-        return node
-
-    return fill(_parsed(template))
+def _replaced(node: Any, by_name: Mapping[str, ast.AST]) -> Any:
+    """A copy of an expression, with other expressions in place of these names."""
+    if isinstance(node, list):
+        return [_replaced(item, by_name) for item in node]
+    if isinstance(node, ast.Name):
+        return by_name.get(node.id, node)
+    if isinstance(node, ast.expr):
+        return type(node)(**{name: _replaced(v, by_name) for name, v in ast.iter_fields(node)})
+    return node
 
 
 @functools.lru_cache(64)

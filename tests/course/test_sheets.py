@@ -14,10 +14,11 @@ import numpy as np
 import pytest
 
 from course_lib import methods, schedules, sets
+from course_lib.classroom.advice import repairs
 from course_lib.classroom.answers import Submitted
 from course_lib.classroom.checks import run_check
 from course_lib.classroom.comparison import label_of
-from course_lib.classroom.notebook import judged
+from course_lib.classroom.notebook import judged, verdict_on
 from course_lib.classroom.sheets import answer_names
 from course_lib.classroom.values import numbers
 from course_tools.notebook_files import execute
@@ -100,6 +101,13 @@ def test_wrong_answers_fail_and_each_named_mistake_is_drawn(name):
     labels |= {"ready-made function"} if "test.forbid(" in source else set()
     undrawn = labels - {verdict.mistake for verdict in verdicts}
     assert not undrawn, f"no wrong answer draws {undrawn}"
+
+
+@pytest.mark.parametrize("code", wrong_answers("04-full")[:2], ids=["diag", "division"])
+def test_exchanged_transposes_are_named_whatever_the_signs_of_the_eigenvectors(code, monkeypatch):
+    monkeypatch.setattr(repairs, "SECONDS", 60)  # so that a busy machine finishes the search
+    verdict = verdict_on(exercises("04")["04-full"], *answered("04-full", code))
+    assert "`Q` and `Q.T` have changed places" in verdict.text
 
 
 @each_exercise

@@ -111,7 +111,7 @@ def _of_operation(node: ast.BinOp) -> Iterator[Edit]:
         for name in sorted({*re.findall(r"\b(\w+)\.T\b", ast.unparse(node))}):
             advice = f"`{name}` and `{name}.T` have changed places in `{{}}`."
             transposed = _filled("A.T", ast.Name(name, ast.Load()))  # and .T.T cancels
-            yield Edit(2, "transpose", advice, _replaced(node, {name: transposed}))
+            yield Edit(1, "transpose", advice, _replaced(node, {name: transposed}))
     if isinstance(op, ast.MatMult | ast.Mult):
         yield Edit(1, *OUTER, _filled("__np.outer(A, B)", left, right))
     if isinstance(left, ast.BinOp):

@@ -1,5 +1,6 @@
 """What a student reads after a slip. The wrong answers are model-written."""
 
+import gc
 import textwrap
 
 import pytest
@@ -210,3 +211,21 @@ def test_a_students_text_stays_text_and_verdicts_differ_by_more_than_colour():
     assert "<script>" not in as_html("✗ <script>\n<script>", "wrong")
     borders = {as_html("", s).split()[4] for s in ("right", "wrong", "blank")}
     assert borders == {"solid", "double", "dotted"}
+
+
+def test_garbage_is_not_collected_on_the_time_of_an_edit():
+    """In a large notebook one collection takes longer than an edit is allowed to run."""
+    during_an_edit, threshold = [], gc.get_threshold()
+
+    def note(*_):
+        during_an_edit.append(repairs._IS_SEARCHING.get())
+
+    gc.callbacks.append(note)
+    gc.set_threshold(10, 10**6)
+    try:
+        code = method("while True:", "  yield x", "  y = x - lr * problem.grad(x)")
+        assert verdict(DESCENT, code).mistake == "not assigned"
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.remove(note)
+    assert during_an_edit and not any(during_an_edit) and gc.isenabled()

@@ -7,6 +7,7 @@ was and where it is. The edits are tried on a copy, and the student is told only
 import ast
 import contextlib
 import functools
+import gc
 import os
 import re
 import sys
@@ -64,7 +65,11 @@ def find_repair(
     def works(candidate: ast.Module, seconds: float) -> bool:
         copies = {name: protected(namespace[name]) for name in mentioned & namespace.keys()}
         trial = {**namespace, **copies, "__np": np}
-        with contextlib.suppress(Exception, SystemExit, TimeIsUp), time_limit(seconds):
+        with (
+            _gc_paused(),
+            contextlib.suppress(Exception, SystemExit, TimeIsUp),
+            time_limit(seconds),
+        ):
             code = compile(ast.fix_missing_locations(candidate), "<cell edited>", "exec")
             context = copy_context()
             context.run(_IS_SEARCHING.set, True)
@@ -83,6 +88,18 @@ def find_repair(
         if time.process_time() - started > SECONDS:
             break
     return None
+
+
+@contextlib.contextmanager
+def _gc_paused() -> Iterator[None]:
+    """In a large notebook, one garbage collection can take longer than an edit may run."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _mentioned(tree: ast.AST, log: CellLog) -> set[str]:
